@@ -1,0 +1,37 @@
+package rules
+
+// The families that a policy may treat more mildly than by blocking.
+const (
+	PipeToShell    = "pipe-to-shell"
+	Irreversible   = "irreversible"
+	Unclassifiable = "unclassifiable"
+)
+
+// The ids of the findings that code raises, because no one program's arguments
+// show them. Their families and reasons are in the data, like any other.
+const (
+	NoPolicy        = "policy.missing"
+	ShellRequest    = "shell.request"
+	UnknownInput    = "shell.unknown-input"
+	UnknownProgram  = "shell.unknown-program"
+	BadSyntax       = "shell.syntax"
+	NulByte         = "text.nul"
+	ParserFailed    = "text.parser-failed"
+	TooLong         = "limit.length"
+	TooDeep         = "limit.depth"
+	TooMuchWork     = "limit.expansion"
+	RunsDownload    = "download.run"
+	ReverseShell    = "tunnel.reverse-shell"
+	ForkingFunction = "fork-bomb.function"
+	ForkingLoop     = "fork-bomb.loop"
+)
+
+// A Finding is something in a command that a policy may object to.
+type Finding struct {
+	ID     string
+	Family string
+	Reason string
+	// Final means that the text could not be judged in full. It may hide
+	// anything, so every policy blocks it.
+	Final bool
+}
