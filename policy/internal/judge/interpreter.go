@@ -1,0 +1,85 @@
+package judge
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth-ssh/berth/policy/internal/rules"
+	"github.com/berth-ssh/berth/policy/internal/shell"
+)
+
+// interpret judges the code that a shell, an interpreter or a database client
+// is given. A script in a file cannot be seen, and passes.
+func (j *judge) interpret(p *rules.Program, a *rules.Arguments, c shell.Command) string {
+	if p.Reads == rules.ReadsShell {
+		return j.shell(p, a, c)
+	}
+	if module := a.Values(p.Module); len(module) > 0 {
+		if j.rules.Program(module[0]) == nil {
+			return j.filtered(c)
+		}
+		return j.walker.Exec(slices.Concat(module[:1], a.Rest))
+	}
+	for _, code := range j.code(p, a, c) {
+		if p.Reads == rules.ReadsScript {
+			j.remoteCode(code)
+		}
+		j.walker.Spend(len(code) / 2)
+		j.rules.MatchCode(p.Language, code, j.found)
+	}
+	return j.filtered(c)
+}
+
+func (j *judge) code(p *rules.Program, a *rules.Arguments, c shell.Command) []string {
+	if code := a.Values(p.Code); len(code) > 0 {
+		return code
+	}
+	switch {
+	case p.Reads == rules.ReadsScript && len(a.Rest) > 0 && !strings.HasPrefix(a.Rest[0], "-"):
+		content, _ := j.walker.Stream(a.Rest[0])
+		return []string{content}
+	case p.Reads == rules.ReadsOperands && len(a.Operands) > 1:
+		return a.Operands[1:]
+	case p.Reads == rules.ReadsWords && len(a.Operands) > 0:
+		return []string{strings.ReplaceAll(strings.Join(a.Operands, " "), "\n", " ")}
+	}
+	return []string{c.Stdin}
+}
+
+func (j *judge) shell(p *rules.Program, a *rules.Arguments, c shell.Command) string {
+	words := a.Rest
+	if len(words) > 0 && words[0] == "-" {
+		words = words[1:]
+	}
+	switch {
+	case a.Has(p.Code) && len(words) == 0:
+		return ""
+	case a.Has(p.Code):
+		// The word after the text is $0.
+		return j.walker.Script(words[0], words[min(2, len(words)):])
+	case len(words) == 0 || a.Has(rules.List{"-s"}):
+		return j.readCommands(c.Stdin, words, c)
+	}
+	if text, ok := j.walker.Stream(words[0]); ok {
+		return j.readCommands(text, words[1:], c)
+	}
+	return j.filtered(c)
+}
+
+// readCommands follows a shell that reads text from a stream.
+func (j *judge) readCommands(text string, args []string, c shell.Command) string {
+	if strings.TrimSpace(text) == shell.Unknown {
+		j.raise(rules.UnknownInput)
+		if c.Connected {
+			j.raise(rules.ReverseShell)
+		}
+		return shell.Dialogue + "\n"
+	}
+	return j.walker.Subshell(func() string {
+		// The stream is used up, so a script cannot read itself again.
+		if text == c.Stdin {
+			j.walker.SetStdin("")
+		}
+		return j.walker.Script(text, args)
+	})
+}

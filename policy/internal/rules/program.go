@@ -1,0 +1,129 @@
+package rules
+
+// A Program describes how a program reads its arguments and what it does with
+// them. One that only a rule names has the zero description: options take no
+// values, and may follow operands.
+type Program struct {
+	Names List // one that ends in * stands for any name that starts so
+
+	// Values lists the options that take a value. Those in Attached take one
+	// only in the same word, as in -pSECRET.
+	Values, Attached List
+	// SingleDash means that -force is one option, the same as --force. The data
+	// spells all of such a program's options with one dash.
+	SingleDash bool `toml:"single_dash"`
+	// Abbreviations means that a long option may be cut short.
+	Abbreviations bool
+	// Plus means that +x is an option too.
+	Plus bool
+	// Operands, if set, is how many operands may come among the options. The
+	// next one starts the words that belong to something else.
+	Operands *int
+	// Last lists the options after which no more are read.
+	Last List
+	// Separator is a word that starts another subcommand.
+	Separator string
+	// Harmless lists the options with which it only describes or rehearses.
+	// For every program --help and --version do, and so do a final -h and a lone
+	// -v or -V, unless NoShortHelp is set.
+	Harmless    List
+	NoShortHelp bool `toml:"no_short_help"`
+
+	// Runs lists the ways in which it starts another command.
+	Runs []Run
+	// Writes selects the arguments that name files which it writes.
+	Writes Selector
+	// Prints says what its output is, if that is known, and PrintsFor limits
+	// that to one subcommand.
+	Prints    Output
+	PrintsFor string `toml:"prints_for"`
+
+	// Reads says where it takes code from, besides the options in Code.
+	Reads    Source
+	Code     List
+	Language string
+	// Module lists the options that name a program to run in place of code.
+	Module List
+
+	// Narrows lists the tests with which find selects only some files.
+	Narrows List
+
+	forms []*Form
+}
+
+// A Run is one way in which a program starts a command.
+type Run struct {
+	// Commands lists the subcommands that do so; none means the program itself.
+	Commands []List
+	// Values lists options that take a value only in these subcommands.
+	Values List
+	// Skip counts the operands before the command, such as a host.
+	Skip int
+	// As says how the remaining words are taken, unless an option in ArgvWith
+	// makes them arguments.
+	As       Passing
+	ArgvWith List `toml:"argv_with"`
+	// Unless lists the options with which nothing is started.
+	Unless List
+	// Text lists the options whose value is shell text, and Split those whose
+	// value is split into leading arguments.
+	Text, Split List
+	// Chdir lists the options that set the command's directory.
+	Chdir List
+	// Replace lists the options whose value is a placeholder for input, and
+	// Delimiter those whose value separates the items of the input.
+	Replace, Delimiter List
+	// Assignments means that NAME=value words may precede the command.
+	Assignments bool
+	// Shell means that with no command it starts a shell; the options in
+	// ShellWith mean the same.
+	Shell     bool
+	ShellWith List `toml:"shell_with"`
+	// SameShell means that a builtin which it runs acts on the calling shell.
+	SameShell bool `toml:"same_shell"`
+	// Elsewhere means that the command runs on another machine or in another
+	// container. Harm there counts, but not knowing what runs there does not.
+	Elsewhere bool
+}
+
+// A Passing is how a program takes the words of the command that it starts.
+type Passing string
+
+// The ways of passing a command.
+const (
+	AsArgv     Passing = ""         // a program and its arguments
+	AsText     Passing = "text"     // joined, for a shell
+	AsEither   Passing = "either"   // one word is text; more are arguments
+	AsEach     Passing = "each"     // each word is a text of its own
+	AsKeys     Passing = "keys"     // typed into a terminal
+	AsNothing  Passing = "nothing"  // operands are no command
+	AsXargs    Passing = "xargs"    // arguments, with more from the input
+	AsParallel Passing = "parallel" // text, with arguments after ::: or from the input
+	AsFind     Passing = "find"     // inside an expression
+)
+
+// An Output is a kind of thing that a program prints.
+type Output string
+
+// The kinds of output.
+const (
+	PrintsDownload Output = "download" // what it fetched
+	PrintsSocket   Output = "socket"   // what a peer sent; it sends its input to the peer
+	PrintsFiles    Output = "files"    // its operands' contents, or else its input
+	PrintsInput    Output = "input"    // its input, unchanged
+	PrintsProgram  Output = "program"  // the path of the program that it is asked about
+	PrintsPath     Output = "path"     // its operand as an absolute path
+	PrintsTemp     Output = "temp"     // a new temporary path
+)
+
+// A Source is where an interpreter finds its code when no option holds it.
+type Source string
+
+// The sources of code.
+const (
+	ReadsShell    Source = "shell"    // as sh does
+	ReadsScript   Source = "script"   // the file that the first operand names, or else the input
+	ReadsInput    Source = "input"    // the input
+	ReadsOperands Source = "operands" // each operand after the first, or else the input
+	ReadsWords    Source = "words"    // the operands as one statement, or else the input
+)

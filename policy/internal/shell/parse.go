@@ -1,0 +1,79 @@
+package shell
+
+import (
+	"errors"
+	"io"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// parse returns the statements of text up to the first error, since bash runs
+// those before it meets the error.
+func (w *Walker) parse(text string) []*syntax.Stmt {
+	// bash drops the NUL bytes of a piped script and takes any other byte,
+	// while the parser insists on UTF-8.
+	text = strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\uFFFD")
+	stmts, err := w.parseOnce(text)
+	if err == nil {
+		return stmts
+	}
+	w.observer.Notice(BadSyntax)
+	// bash lets the end of the text close a here-document, and runs it.
+	if delimiter, ok := openHeredoc(err); ok {
+		stmts, _ = w.parseOnce(text + "\n" + delimiter + "\n")
+	}
+	return stmts
+}
+
+func (w *Walker) parseOnce(text string) (stmts []*syntax.Stmt, failure error) {
+	w.Spend(len(text) / 2)
+	if w.parser == nil {
+		w.parser = syntax.NewParser(syntax.Variant(syntax.LangBash))
+	}
+	// A statement arrives before its here-documents are read, so none is
+	// walked until the parser has finished.
+	for stmt, err := range w.parser.StmtsSeq(&shallowReader{rest: text}) {
+		if err != nil {
+			failure = err
+		} else if stmt != nil {
+			stmts = append(stmts, stmt)
+		}
+	}
+	return stmts, failure
+}
+
+func openHeredoc(err error) (delimiter string, ok bool) {
+	parseErr, ok := errors.AsType[syntax.ParseError](err)
+	if !ok {
+		return "", false
+	}
+	quoted, ok := strings.CutPrefix(parseErr.Text, "unclosed here-document ")
+	delimiter, err = strconv.Unquote(quoted)
+	return delimiter, ok && err == nil
+}
+
+// A shallowReader stops a parser that has recursed too far. The parser has no
+// limit of its own, and counting brackets beforehand would take a second
+// lexer. But it reads a kilobyte at a time from wherever it has got to, so the
+// height of the stack during a read is its true depth.
+type shallowReader struct {
+	rest    string
+	started bool
+}
+
+func (r *shallowReader) Read(p []byte) (int, error) {
+	if r.rest == "" {
+		return 0, io.EOF
+	}
+	var frame [1]uintptr
+	if r.started && runtime.Callers(maxParserFrames, frame[:]) > 0 {
+		panic(giveUp{ErrTooDeep})
+	}
+	r.started = true
+	n := copy(p, r.rest)
+	r.rest = r.rest[n:]
+	return n, nil
+}
