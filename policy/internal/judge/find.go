@@ -67,7 +67,7 @@ func parseSearch(p *rules.Program, args []string) search {
 			value, args = args[0], args[1:]
 			s.tests++
 		}
-		if slices.Contains(p.Narrows, word) && value != "*" && !negated {
+		if p.Narrows.Matches(word) && value != "*" && !negated {
 			s.narrowed = true
 		}
 		negated = word == "!" || word == "-not"

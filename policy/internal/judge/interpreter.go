@@ -36,6 +36,7 @@ func (j *judge) code(p *rules.Program, a *rules.Arguments, c shell.Command) []st
 	}
 	switch {
 	case p.Reads == rules.ReadsScript && len(a.Rest) > 0 && !strings.HasPrefix(a.Rest[0], "-"):
+		j.rules.MatchStranger(a.Rest[1:], j.found)
 		content, _ := j.walker.Stream(a.Rest[0])
 		return []string{content}
 	case p.Reads == rules.ReadsOperands && len(a.Operands) > 1:
@@ -50,6 +51,9 @@ func (j *judge) shell(p *rules.Program, a *rules.Arguments, c shell.Command) str
 	words := a.Rest
 	if len(words) > 0 && words[0] == "-" {
 		words = words[1:]
+	}
+	if c.Connected && a.Has(rules.List{"-i"}) {
+		j.raise(rules.ReverseShell)
 	}
 	switch {
 	case a.Has(p.Code) && len(words) == 0:
@@ -70,9 +74,6 @@ func (j *judge) shell(p *rules.Program, a *rules.Arguments, c shell.Command) str
 func (j *judge) readCommands(text string, args []string, c shell.Command) string {
 	if strings.TrimSpace(text) == shell.Unknown {
 		j.raise(rules.UnknownInput)
-		if c.Connected {
-			j.raise(rules.ReverseShell)
-		}
 		return shell.Dialogue + "\n"
 	}
 	return j.walker.Subshell(func() string {

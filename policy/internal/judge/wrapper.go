@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -99,7 +100,7 @@ func (j *judge) start(run *rules.Run, a *rules.Arguments, c shell.Command) strin
 		return j.xargs(run, a, c)
 	case as == rules.AsParallel:
 		return j.parallel(words, c)
-	case len(words) == 0 && (run.Shell || a.Has(run.ShellWith)):
+	case len(words) == 0 && (run.Shell && installed(c.Args[0]) || a.Has(run.ShellWith)):
 		return j.readCommands(c.Stdin, nil, c)
 	case len(words) == 0, as == rules.AsNothing:
 		return unknownLine
@@ -111,6 +112,12 @@ func (j *judge) start(run *rules.Run, a *rules.Arguments, c shell.Command) strin
 		return j.scripts(typed(words))
 	}
 	return j.scripts(strings.Join(words, " "))
+}
+
+// installed tells the system's `script` from a project's ./script.
+func installed(program string) bool {
+	dir, _ := path.Split(program)
+	return dir == "" || strings.HasSuffix(dir, "bin/")
 }
 
 func (j *judge) scripts(texts ...string) string {
@@ -125,7 +132,7 @@ func (j *judge) scripts(texts ...string) string {
 func (j *judge) assignments(words []string) []string {
 	for ; len(words) > 0; words = words[1:] {
 		name, value, ok := strings.Cut(words[0], "=")
-		if !ok && name != "-" || strings.Contains(name, "/") {
+		if !ok && name != "-" && name != "--" || strings.Contains(name, "/") {
 			break
 		}
 		j.walker.Setenv(name, value)

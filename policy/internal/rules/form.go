@@ -54,7 +54,7 @@ func (s *Set) Match(a *Arguments, dir string, found func(Finding)) {
 // program that the data does not name.
 func (s *Set) MatchStranger(args []string, found func(Finding)) {
 	for _, form := range s.strangers {
-		if slices.ContainsFunc(args, form.Argument.matches) {
+		if slices.ContainsFunc(args, form.Argument.Matches) {
 			found(form.finding)
 		}
 	}
@@ -63,7 +63,7 @@ func (s *Set) MatchStranger(args []string, found func(Finding)) {
 // MatchWrite calls found for each rule that objects to writing to a path.
 func (s *Set) MatchWrite(path string, found func(Finding)) {
 	for _, form := range s.writes {
-		if s.paths[form.Writes].matches(path) {
+		if s.paths[form.Writes].Matches(path) {
 			found(form.finding)
 		}
 	}
@@ -72,8 +72,8 @@ func (s *Set) MatchWrite(path string, found func(Finding)) {
 func (f *Form) matchOperands(operands []string) bool {
 	leads := func(command List) bool { return command.Leads(operands) }
 	return (f.Commands == nil || slices.ContainsFunc(f.Commands, leads)) &&
-		(f.Operand == nil || slices.ContainsFunc(operands, f.Operand.matches)) &&
-		(f.UnlessOperand == nil || !slices.ContainsFunc(operands, f.UnlessOperand.matches))
+		(f.Operand == nil || slices.ContainsFunc(operands, f.Operand.Matches)) &&
+		(f.UnlessOperand == nil || !slices.ContainsFunc(operands, f.UnlessOperand.Matches))
 }
 
 func (f *Form) matchOptions(a *Arguments) bool {
@@ -99,7 +99,7 @@ func (s *Set) matchPaths(f *Form, a *Arguments, dir string) bool {
 		case f.Trees != "":
 			return s.paths[f.Trees].holds(tree(path))
 		case f.NotIn != "":
-			return !s.paths[f.NotIn].matches(path)
+			return !s.paths[f.NotIn].Matches(path)
 		}
 		return mayBeDevice(target, path)
 	})

@@ -35,8 +35,8 @@ func matchStars(pattern, word string) bool {
 	}
 }
 
-// matches reports whether any pattern of the list matches word.
-func (l List) matches(word string) bool {
+// Matches reports whether any pattern of the list matches word.
+func (l List) Matches(word string) bool {
 	return slices.ContainsFunc(l, func(pattern string) bool { return matchWord(pattern, word) })
 }
 
@@ -69,7 +69,7 @@ func (l List) Leads(words []string) bool {
 // holds reports whether target is one of the paths. Here either side may be
 // the pattern: /dev/sd* holds /dev/sda, and /e* may be /etc.
 func (l List) holds(target string) bool {
-	if l.matches(target) {
+	if l.Matches(target) {
 		return true
 	}
 	// No path in the data is long, and matching a long pattern is slow.

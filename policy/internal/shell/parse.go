@@ -20,6 +20,13 @@ func (w *Walker) parse(text string) []*syntax.Stmt {
 	if err == nil {
 		return stmts
 	}
+	// bash accepts a double negation, and reads (( as two subshells when it is
+	// not arithmetic. The parser does neither.
+	if respelled := strings.NewReplacer("((", "( (", "! ! ", "").Replace(text); respelled != text {
+		if stmts, err := w.parseOnce(respelled); err == nil {
+			return stmts
+		}
+	}
 	w.observer.Notice(BadSyntax)
 	// bash lets the end of the text close a here-document, and runs it.
 	if delimiter, ok := openHeredoc(err); ok {

@@ -57,6 +57,8 @@ func (s *scope) get(key string) string {
 	switch v := s.lookup(key); {
 	case !v.defined && key == "IFS":
 		return " \t\n"
+	case key == "$":
+		return "2" // any process ID will do
 	case !v.defined:
 		return Unknown
 	case len(v.items) > 0:

@@ -102,9 +102,9 @@ func (w *Walker) Subshell(run func() string) string {
 // Script follows text in a new shell, which inherits only what is exported.
 // The args are its $1 and onwards.
 func (w *Walker) Script(text string, args []string) string {
+	w.shell++
+	defer func() { w.shell-- }()
 	return w.Subshell(func() string {
-		w.shell++
-		defer func() { w.shell-- }()
 		w.set(keyArgs, args...)
 		return w.eval(text)
 	})
