@@ -1,0 +1,220 @@
+package container
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/opencontainers/runc/libcontainer"
+	"golang.org/x/sys/unix"
+
+	"github.com/berth-ssh/berth/container/internal/hostimage"
+	"github.com/berth-ssh/berth/container/internal/wire"
+)
+
+// Files in a container's directory.
+const (
+	socketFile = "guest.sock"
+	recordFile = "container.json"
+)
+
+// Spec describes a container.
+type Spec struct {
+	// Name is also the host name.
+	Name string
+	// Home is the host directory that becomes /workspace. No container may be able to alter the path.
+	Home string
+	// FirstID starts the container's own range of host uids and gids.
+	FirstID int
+	// Hide lists host paths that must not be seen even if the image holds them.
+	Hide []string
+
+	// Limits for all sessions together. Zero CPUs means an equal share and no cap.
+	Memory int64
+	CPUs   float64
+	Pids   int64
+}
+
+// record is what a later daemon needs to take a container over. It is written
+// last, so a container without one never finished starting.
+type record struct {
+	FirstID int       `json:"first_id"`
+	Memory  int64     `json:"memory"`
+	Pids    int64     `json:"pids"`
+	Started time.Time `json:"started"`
+	Home    fileID    `json:"home"`
+}
+
+type fileID struct {
+	Device uint64 `json:"device"`
+	Inode  uint64 `json:"inode"`
+}
+
+func identify(path string) (fileID, error) {
+	var stat unix.Stat_t
+	if err := unix.Lstat(path, &stat); err != nil {
+		return fileID{}, &os.PathError{Op: "stat", Path: path, Err: err}
+	}
+	return fileID{stat.Dev, stat.Ino}, nil
+}
+
+// Start starts a container. The caller runs at most one of each name.
+func (r *Runtime) Start(spec Spec) (*Container, error) {
+	if spec.FirstID <= 0 || spec.Memory <= 0 || spec.Pids <= 0 {
+		return nil, errors.New("a container needs a uid range, a memory limit and a process limit")
+	}
+	if err := r.reserve(spec.Name); err != nil {
+		return nil, err
+	}
+	c := r.newContainer(spec.Name, record{FirstID: spec.FirstID, Memory: spec.Memory, Pids: spec.Pids, Started: time.Now()})
+	if err := c.boot(spec); err != nil {
+		return nil, errors.Join(err, c.destroy())
+	}
+	go c.listen()
+	return c, nil
+}
+
+func (c *Container) boot(spec Spec) (err error) {
+	dir := c.runtime.dir(c.name)
+	if c.record.Home, err = identify(spec.Home); err != nil {
+		return err
+	}
+	root := filepath.Join(dir, "root")
+	binds, err := hostimage.Build(root, spec.Name)
+	if err != nil {
+		return fmt.Errorf("lay out the image: %w", err)
+	}
+	box, err := libcontainer.Create(dir, "runc", sandbox(spec, root, c.tree, binds, hostimage.Exposed(spec.Hide, binds)))
+	if err != nil {
+		return err
+	}
+	if err := c.startGuest(box); err != nil {
+		return err
+	}
+	pid, err := c.init.Pid()
+	if err != nil {
+		return err
+	}
+	tasks, err := c.tree.Divide(pid, spec.FirstID, spec.Memory, spec.Pids)
+	defer wire.CloseAll(tasks)
+	if err != nil {
+		return fmt.Errorf("set the limits: %w", err)
+	}
+	if err := box.Exec(); err != nil {
+		return err
+	}
+	if err := c.connect(); err != nil {
+		return err
+	}
+	if err := c.guest.Send(wire.Request{Enter: &wire.Enter{}}, tasks...); err != nil {
+		return err
+	}
+	data, err := json.Marshal(c.record)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, recordFile), data, 0o600)
+}
+
+// startGuest leaves the container's first process waiting for Exec.
+func (c *Container) startGuest(box *libcontainer.Container) error {
+	listener, err := listen(filepath.Join(c.runtime.dir(c.name), socketFile))
+	if err != nil {
+		return fmt.Errorf("make the guest's socket: %w", err)
+	}
+	defer listener.Close()
+	init := &libcontainer.Process{
+		Init: true,
+		// libcontainer has sealed this file against the container (CVE-2019-5736).
+		Args:       []string{"/proc/self/exe", guestArgument},
+		Env:        []string{"GOMAXPROCS=1", "HOME=/"},
+		Cwd:        "/",
+		ExtraFiles: []*os.File{listener},
+	}
+	if err := box.Start(init); err != nil {
+		return err
+	}
+	c.init = init
+	return nil
+}
+
+// listen makes a socket that only root can reach, from its first moment.
+func listen(path string) (*os.File, error) {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), path)
+	if err := errors.Join(unix.Fchmod(fd, 0o600), unix.Bind(fd, &unix.SockaddrUnix{Name: path})); err != nil {
+		file.Close()
+		return nil, err
+	}
+	if err := unix.Listen(fd, 1); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// connect dials the guest and checks its greeting.
+func (c *Container) connect() error {
+	socket, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: filepath.Join(c.runtime.dir(c.name), socketFile)})
+	if err != nil {
+		return fmt.Errorf("reach the guest: %w", err)
+	}
+	c.guest = wire.New(socket)
+	_ = socket.SetReadDeadline(time.Now().Add(guestTimeout))
+	var event wire.Event
+	fds, err := c.guest.Receive(&event)
+	wire.CloseAll(fds)
+	switch {
+	case err != nil:
+		return fmt.Errorf("the guest did not greet: %w", err)
+	case event.Hello == nil || event.Hello.Version != wire.Version:
+		return errors.New("the guest speaks another version of the protocol")
+	case event.Hello.Error != "":
+		return fmt.Errorf("the guest failed: %.200q", event.Hello.Error)
+	}
+	return socket.SetReadDeadline(time.Time{})
+}
+
+// Adopt takes over a container that an earlier daemon left, provided that it
+// still runs with home as its /workspace. Otherwise it removes what is left of
+// the container and says why.
+func (r *Runtime) Adopt(name, home string) (*Container, error) {
+	c := r.newContainer(name, record{})
+	if err := c.adopt(home); err != nil {
+		return nil, errors.Join(err, c.destroy())
+	}
+	go c.listen()
+	return c, nil
+}
+
+func (c *Container) adopt(home string) error {
+	data, err := os.ReadFile(filepath.Join(c.runtime.dir(c.name), recordFile))
+	if err == nil {
+		err = json.Unmarshal(data, &c.record)
+	}
+	if err != nil {
+		return fmt.Errorf("it never finished starting: %w", err)
+	}
+	if id, err := identify(home); err != nil || id != c.record.Home {
+		return errors.New("its directory was removed or replaced")
+	}
+	if err := c.connect(); err != nil {
+		return err
+	}
+	ids, err := c.tree.SessionIDs()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, id := range ids {
+		p := c.newProcess(id)
+		p.exited = true
+		c.track(p)
+	}
+	return err
+}

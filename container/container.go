@@ -1,0 +1,156 @@
+package container
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/opencontainers/runc/libcontainer"
+	"golang.org/x/sys/unix"
+
+	"github.com/berth-ssh/berth/container/internal/cgroup"
+	"github.com/berth-ssh/berth/container/internal/wire"
+)
+
+const (
+	// guestTimeout bounds each wait for the guest, which is not trusted to answer.
+	guestTimeout = 30 * time.Second
+	// stopGrace is how long processes get to save their work before SIGKILL.
+	stopGrace = 2 * time.Second
+)
+
+// ErrStopped is returned for a container whose guest has ended or been let go.
+var ErrStopped = errors.New("the container has stopped")
+
+// Container is one running sandbox. End its use with Stop or Release.
+type Container struct {
+	runtime *Runtime
+	name    string
+	record  record
+	tree    cgroup.Tree
+	guest   *wire.Conn
+	init    *libcontainer.Process // nil when adopted: the guest is then not our child
+	done    chan struct{}
+
+	finish  sync.Once
+	stopErr error
+
+	mu sync.Mutex
+	// processes has an entry for as long as a session's cgroup exists. It is nil once the guest is gone.
+	processes map[string]*Process
+	watch     watch
+}
+
+func (r *Runtime) newContainer(name string, rec record) *Container {
+	return &Container{
+		runtime: r, name: name, record: rec, tree: r.tree(name),
+		done: make(chan struct{}), processes: map[string]*Process{},
+	}
+}
+
+// Started is when the container began, under whichever daemon.
+func (c *Container) Started() time.Time { return c.record.Started }
+
+// Done is closed when the guest has ended or been let go. If that comes
+// unasked, call Stop to clear up.
+func (c *Container) Done() <-chan struct{} { return c.done }
+
+// Stop asks every process to end, kills those that do not, and removes all of
+// the container but its home directory.
+func (c *Container) Stop() error {
+	c.finish.Do(func() {
+		// Closing also frees a Send that the guest is not reading.
+		impatient := time.AfterFunc(stopGrace, func() { c.guest.Close() })
+		defer impatient.Stop()
+		_ = c.guest.Send(wire.Request{Stop: true})
+		<-c.done
+		c.stopErr = c.destroy()
+	})
+	return c.stopErr
+}
+
+// Release lets go of the container and leaves it running for Adopt.
+func (c *Container) Release() {
+	c.finish.Do(func() {
+		c.guest.Close()
+		<-c.done
+	})
+}
+
+func (c *Container) destroy() error {
+	if c.guest != nil {
+		c.guest.Close()
+	}
+	err := c.runtime.destroy(c.name)
+	if c.init != nil {
+		_ = c.init.Signal(unix.SIGKILL)
+		if err == nil {
+			_, _ = c.init.Wait()
+		} else {
+			go c.init.Wait() //nolint:errcheck // it ends only when its stuck processes do
+		}
+	}
+	return err
+}
+
+// listen hands the guest's events to their processes until the guest ends or misbehaves.
+func (c *Container) listen() {
+	for {
+		var event wire.Event
+		fds, err := c.guest.Receive(&event)
+		if err != nil || !c.deliver(event, fds) {
+			wire.CloseAll(fds)
+			break
+		}
+	}
+	c.guest.Close()
+
+	c.mu.Lock()
+	for _, p := range c.processes {
+		close(p.gone)
+	}
+	c.processes = nil
+	c.watch.stop()
+	c.mu.Unlock()
+	close(c.done)
+}
+
+// deliver takes over fds, or returns false for an event that nothing asked for.
+func (c *Container) deliver(event wire.Event, fds []int) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case event.Started != nil:
+		p := c.processes[event.Started.ID]
+		if p == nil || p.answered {
+			return false
+		}
+		p.answered = true
+		p.answer <- answer{*event.Started, fds}
+		return true
+	case event.Exited != nil && len(fds) == 0:
+		p := c.processes[event.Exited.ID]
+		if p == nil || !p.answered || p.exited {
+			return false
+		}
+		p.exit = c.describeExit(p, event.Exited.Status)
+		c.ended(p)
+		return true
+	}
+	return false
+}
+
+// ended notes that a session's first process is over. Others may live on in its cgroup. c.mu is held.
+func (c *Container) ended(p *Process) {
+	p.exited = true
+	close(p.done)
+	c.collect(p)
+}
+
+// collect forgets an ended session if its last process has gone. c.mu is held.
+func (c *Container) collect(p *Process) {
+	if p.exited && c.processes[p.id] == p && p.group.Remove() {
+		delete(c.processes, p.id)
+		close(p.gone)
+	}
+}

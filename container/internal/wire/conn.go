@@ -1,0 +1,118 @@
+package wire
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// maxFrame holds the longest command and environment, in base64.
+	maxFrame = 1 << 20
+	maxFDs   = 4
+	// sendTimeout keeps a peer that has stopped reading from holding the sender.
+	sendTimeout = 30 * time.Second
+	headerSize  = 4
+)
+
+// Conn is one end of the socket. Any goroutine may send; one receives.
+type Conn struct {
+	socket *net.UnixConn
+	sendMu sync.Mutex // keeps frames whole
+}
+
+// New takes ownership of socket.
+func New(socket *net.UnixConn) *Conn { return &Conn{socket: socket} }
+
+// Close ends the connection and interrupts Send and Receive.
+func (c *Conn) Close() error { return c.socket.Close() }
+
+// Send writes one message. The caller keeps its descriptors. A failure closes
+// the connection, because half a frame may have gone out.
+func (c *Conn) Send(message any, fds ...int) error {
+	body, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	if len(body) > maxFrame {
+		return unix.E2BIG
+	}
+	frame := append(binary.BigEndian.AppendUint32(make([]byte, 0, headerSize+len(body)), uint32(len(body))), body...)
+	var rights []byte
+	if len(fds) > 0 {
+		rights = unix.UnixRights(fds...)
+	}
+
+	c.sendMu.Lock()
+	defer c.sendMu.Unlock()
+	_ = c.socket.SetWriteDeadline(time.Now().Add(sendTimeout))
+	n, _, err := c.socket.WriteMsgUnix(frame, rights, nil)
+	if err == nil && n < len(frame) {
+		_, err = c.socket.Write(frame[n:])
+	}
+	if err != nil {
+		c.socket.Close()
+	}
+	return err
+}
+
+// Receive reads one message and returns the descriptors that came with it,
+// which the caller must close.
+func (c *Conn) Receive(message any) ([]int, error) {
+	var header [headerSize]byte
+	control := make([]byte, unix.CmsgSpace(4*maxFDs))
+	n, controlLen, flags, _, err := c.socket.ReadMsgUnix(header[:], control)
+	if err != nil {
+		return nil, err
+	}
+	fds := descriptors(control[:controlLen])
+	if flags&unix.MSG_CTRUNC != 0 {
+		err = errors.New("descriptors were dropped")
+	} else {
+		err = c.readFrame(header[:], n, message)
+	}
+	if err != nil {
+		CloseAll(fds)
+		return nil, err
+	}
+	return fds, nil
+}
+
+func (c *Conn) readFrame(header []byte, have int, message any) error {
+	if _, err := io.ReadFull(c.socket, header[have:]); err != nil {
+		return err
+	}
+	size := binary.BigEndian.Uint32(header)
+	if size > maxFrame {
+		return fmt.Errorf("frame of %d bytes is over the limit of %d", size, maxFrame)
+	}
+	body := make([]byte, size)
+	if _, err := io.ReadFull(c.socket, body); err != nil {
+		return err
+	}
+	return json.Unmarshal(body, message)
+}
+
+func descriptors(control []byte) []int {
+	messages, _ := unix.ParseSocketControlMessage(control)
+	var fds []int
+	for i := range messages {
+		rights, _ := unix.ParseUnixRights(&messages[i])
+		fds = append(fds, rights...)
+	}
+	return fds
+}
+
+// CloseAll closes each descriptor.
+func CloseAll(fds []int) {
+	for _, fd := range fds {
+		unix.Close(fd)
+	}
+}

@@ -1,0 +1,115 @@
+package container
+
+import (
+	"errors"
+	"io"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/berth-ssh/berth/container/internal/cgroup"
+	"github.com/berth-ssh/berth/container/internal/wire"
+)
+
+// Exit is how a process ended.
+type Exit struct {
+	// Code is meaningful when Signal is zero.
+	Code       int
+	Signal     syscall.Signal
+	CoreDumped bool
+	// Limit is set when the container ran into one during the process's life, and KilledByLimit when that ended it.
+	Limit         *LimitError
+	KilledByLimit bool
+}
+
+// Process is a started command and everything that it starts in turn. Close it when done with its streams.
+type Process struct {
+	// Closing Stdin sends the end of input, and closing Stdout gives the writer
+	// SIGPIPE. On a terminal the first does nothing, the second hangs up, and Stderr is nil.
+	Stdin  io.WriteCloser
+	Stdout io.ReadCloser
+	Stderr io.ReadCloser
+
+	container *Container
+	id        string
+	group     cgroup.Session
+	terminal  *os.File
+	outputs   []*output
+	answer    chan answer
+	done      chan struct{} // closed once exit is set
+	gone      chan struct{}
+	exit      Exit
+
+	// The container's mutex guards these.
+	answered, exited     bool
+	before               cgroup.Strain
+	alone, killedForPids bool
+}
+
+func (c *Container) newProcess(id string) *Process {
+	return &Process{
+		container: c, id: id, group: c.tree.Session(id),
+		answer: make(chan answer, 1), done: make(chan struct{}), gone: make(chan struct{}),
+	}
+}
+
+// Wait returns when the first process has ended, or with ErrStopped when the container went first.
+func (p *Process) Wait() (Exit, error) {
+	select {
+	case <-p.done:
+	case <-p.container.done:
+	}
+	select {
+	case <-p.done:
+		return p.exit, nil
+	default:
+		return Exit{}, ErrStopped
+	}
+}
+
+// Gone is closed when nothing that the command started is left, which for a daemon or tmux is long after Wait.
+func (p *Process) Gone() <-chan struct{} { return p.gone }
+
+// Signal signals the first process's group, as OpenSSH does.
+func (p *Process) Signal(signal syscall.Signal) error {
+	return p.container.guest.Send(wire.Request{Signal: &wire.Signal{ID: p.id, Signal: signal}})
+}
+
+// Kill ends every process that the command started, however it detached, and waits for them.
+func (p *Process) Kill() error {
+	err := p.group.Kill()
+	p.container.mu.Lock()
+	defer p.container.mu.Unlock()
+	p.container.collect(p)
+	return err
+}
+
+// Resize sets the size of the terminal.
+func (p *Process) Resize(size Size) error {
+	if p.terminal == nil {
+		return errors.New("the process has no terminal")
+	}
+	return control(p.terminal, func(fd int) error {
+		return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ,
+			&unix.Winsize{Row: size.Rows, Col: size.Cols, Xpixel: size.Width, Ypixel: size.Height})
+	})
+}
+
+// Drain makes Stdout and Stderr end after what has been written so far, even if
+// some process keeps them open.
+func (p *Process) Drain() {
+	for _, o := range p.outputs {
+		o.drain()
+	}
+}
+
+// Close closes the streams, which hangs up a terminal. It kills nothing.
+func (p *Process) Close() {
+	if p.Stdin != nil {
+		p.Stdin.Close()
+	}
+	for _, o := range p.outputs {
+		o.Close()
+	}
+}
