@@ -1,0 +1,224 @@
+package audit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// flushDelay leaves half of the promised 200 ms for the disk.
+	flushDelay = 100 * time.Millisecond
+	// retryDelay paces the attempts to write what a failing disk has refused.
+	retryDelay = time.Second
+)
+
+// Options tune a Log. The zero value keeps everything and flushes in batches.
+type Options struct {
+	// SyncAlways flushes each record before Append returns.
+	SyncAlways bool
+	// RotateSize is the size of one file; zero means 16 MiB.
+	RotateSize int64
+	// MaxSize, unless zero, is the size above which the oldest files are removed.
+	MaxSize int64
+}
+
+// Priority decides who may use the space that the log keeps for a full disk.
+type Priority int
+
+const (
+	// Routine records are refused once the disk is full.
+	Routine Priority = iota
+	// Urgent records may use the reserve, except for what the open things need to close.
+	Urgent
+	// Owed records tell of something that has happened already, such as a close.
+	// They may use all of the reserve, and one that fails is kept and tried again.
+	Owed
+)
+
+// Log is the writing end of a trail. One process at a time may have a directory open.
+type Log struct {
+	dir string
+
+	mu      sync.Mutex
+	options Options
+	file    *segment
+	seq     uint64
+	head    string
+	open    map[string]Record // by Record.pairing
+	owed    []Record          // not yet written, oldest first
+	timer   *time.Timer       // set while a flush is due
+	syncErr error             // from the last flush
+	closed  bool
+}
+
+// Open opens the trail in dir, making it if need be, and repairs a torn last line.
+func Open(dir string, options Options) (*Log, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	l := &Log{dir: dir, options: options, head: genesis, open: map[string]Record{}}
+	dropped, err := l.recover()
+	if err != nil {
+		return nil, err
+	}
+	if l.file, err = openSegment(filepath.Join(dir, currentFile)); err != nil {
+		return nil, err
+	}
+	_ = l.file.reserve(l.headroom(Routine)) // on a full disk, what was reserved before must do
+	if dropped > 0 {
+		if err := l.Append(Record{Event: eventRepair, Count: dropped}, Owed); err != nil {
+			return nil, errors.Join(err, l.Close())
+		}
+	}
+	return l, nil
+}
+
+// SetOptions applies to the records that follow.
+func (l *Log) SetOptions(options Options) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.options = options
+}
+
+// Reserves reports whether the file system can set space aside. If not, a full disk stops every record.
+func (l *Log) Reserves() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return !l.file.unsupported
+}
+
+// Unclosed returns the records of what is open, newest first. After Open, those are an earlier process's.
+func (l *Log) Unclosed() []Record {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.unclosed()
+}
+
+func (l *Log) unclosed() []Record {
+	return slices.SortedFunc(maps.Values(l.open), func(a, b Record) int { return cmp.Compare(b.Seq, a.Seq) })
+}
+
+// Append adds a record. When it returns nil, the record survives the death of this process.
+func (l *Log) Append(r Record, priority Priority) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return os.ErrClosed
+	}
+	r.Time = time.Now().UTC().Truncate(time.Millisecond)
+	err := l.settle()
+	if err == nil && priority != Owed {
+		err = l.syncErr
+	}
+	if err == nil {
+		l.rotateIfFull()
+		err = l.write(r, priority)
+	}
+	if err != nil && priority == Owed {
+		l.owed = append(l.owed, r)
+	}
+	l.schedule(flushDelay)
+	if err != nil {
+		return fmt.Errorf("write the audit trail: %w", err)
+	}
+	return nil
+}
+
+// settle writes what is owed, so that the trail keeps its order.
+func (l *Log) settle() error {
+	for len(l.owed) > 0 {
+		if err := l.write(l.owed[0], Owed); err != nil {
+			return err
+		}
+		l.owed = l.owed[1:]
+	}
+	return nil
+}
+
+func (l *Log) write(r Record, priority Priority) error {
+	r.V, r.Seq, r.Prev = formatVersion, l.seq+1, l.head
+	line, err := encode(r)
+	if err != nil {
+		return err
+	}
+	// Records must not vanish into a file that was removed or replaced.
+	if path := filepath.Join(l.dir, currentFile); !stillAt(l.file.File, path) {
+		file, err := openSegment(path)
+		if err != nil {
+			return err
+		}
+		l.file.Close()
+		l.file = file
+	}
+	if priority != Owed {
+		if err := l.file.reserve(int64(len(line)) + l.headroom(priority)); err != nil {
+			return err
+		}
+	}
+	if err := l.file.append(append(line, '\n'), l.options.SyncAlways); err != nil {
+		return err
+	}
+	l.seq, l.head = r.Seq, hashOf(line)
+	l.pair(r)
+	return nil
+}
+
+func (l *Log) pair(r Record) {
+	switch subject, opens := r.pairing(); {
+	case opens && subject != "":
+		l.open[subject] = r
+	default:
+		delete(l.open, subject)
+	}
+}
+
+func (l *Log) schedule(delay time.Duration) {
+	if l.timer == nil && !l.closed {
+		l.timer = time.AfterFunc(delay, l.flush)
+	}
+}
+
+// flush does not hold the lock while the disk works, so logins do not wait for it.
+func (l *Log) flush() {
+	l.mu.Lock()
+	l.timer = nil
+	if l.closed {
+		l.mu.Unlock()
+		return
+	}
+	_ = l.settle()
+	file := l.file
+	l.mu.Unlock()
+
+	err := file.Sync()
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !errors.Is(err, os.ErrClosed) { // whoever closed it has flushed it
+		l.syncErr = err
+	}
+	if l.syncErr != nil || len(l.owed) > 0 {
+		l.schedule(retryDelay)
+	}
+}
+
+// Close writes what is owed and flushes. The reserve stays with the file.
+func (l *Log) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return nil
+	}
+	l.closed = true
+	if l.timer != nil {
+		l.timer.Stop()
+	}
+	return errors.Join(l.settle(), l.file.Sync(), l.file.Close())
+}

@@ -1,0 +1,83 @@
+package disk
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxDepth bounds the descriptors that RemoveTree holds.
+const maxDepth = 32
+
+// RemoveTree removes a directory that someone else has filled. It follows no
+// link. Unlike os.RemoveAll it takes any depth: deep parts are moved to the top first.
+func RemoveTree(path string) error {
+	for {
+		top, err := openDir(unix.AT_FDCWD, path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err != nil {
+			return &fs.PathError{Op: "open", Path: path, Err: err}
+		}
+		err = empty(int(top.Fd()), top, 0)
+		top.Close()
+		if err == nil {
+			err = unix.Rmdir(path)
+		}
+		if err == nil {
+			return nil
+		}
+		if !errors.Is(err, unix.ENOTEMPTY) {
+			return &fs.PathError{Op: "remove", Path: path, Err: err}
+		}
+	}
+}
+
+func openDir(parent int, name string) (*os.File, error) {
+	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	// Errors must not carry the names of a workspace's files into the log.
+	return os.NewFile(uintptr(fd), "directory"), nil
+}
+
+func empty(top int, dir *os.File, depth int) error {
+	for {
+		entries, err := dir.Readdirnames(1024)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		for _, name := range entries {
+			if err := remove(top, int(dir.Fd()), name, depth); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func remove(top, parent int, name string, depth int) error {
+	if err := unix.Unlinkat(parent, name, 0); !errors.Is(err, unix.EISDIR) {
+		return err
+	}
+	if depth == maxDepth {
+		return unix.Renameat(parent, name, top, rand.Text())
+	}
+	dir, err := openDir(parent, name)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := empty(top, dir, depth+1); err != nil {
+		return err
+	}
+	return unix.Unlinkat(parent, name, unix.AT_REMOVEDIR)
+}
