@@ -1,0 +1,148 @@
+// Package config reads berth.toml. docs/configuration.md describes every key.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/berth-ssh/berth/audit"
+	"github.com/berth-ssh/berth/internal/identity"
+)
+
+const (
+	systemFile     = "/etc/berth/berth.toml"
+	systemStateDir = "/var/lib/berth"
+	defaultListen  = "127.0.0.1:2222"
+)
+
+// Config is one reading of the configuration. It does not change once loaded.
+type Config struct {
+	// File is the absolute path that was read, or "" for the defaults.
+	File          string
+	Listen        []string
+	PublicAddress string
+	StateDir      string
+	Ciphers       []string
+	Users         []identity.User
+	Audit         audit.Options
+	Limits        Limits
+	// KeyFiles are the other files that were read.
+	KeyFiles []string
+
+	layers []layer
+}
+
+// Source is what the command line says about the configuration. Its values win over the file's.
+type Source struct {
+	File     string
+	StateDir string
+	Listen   []string
+}
+
+// Load reads the file that source or the environment names, else the system's if there is one.
+func Load(source Source) (*Config, error) {
+	c := &Config{Listen: []string{defaultListen}, Ciphers: defaultCiphers(), Limits: defaultLimits()}
+	if path := source.path(); path != "" {
+		if err := c.read(path); err != nil {
+			return nil, err
+		}
+	}
+	if len(source.Listen) > 0 {
+		c.Listen = nil
+		for _, text := range source.Listen {
+			address, err := parseListen(text)
+			if err != nil {
+				return nil, fmt.Errorf("--listen: %w", err)
+			}
+			c.Listen = append(c.Listen, address)
+		}
+	}
+	var err error
+	c.StateDir, err = source.stateDir(c.StateDir)
+	return c, err
+}
+
+// StateDir finds the state directory and checks nothing else, so that a bad
+// edit of the file does not cut the operator off from the running daemon.
+func StateDir(source Source) (string, error) {
+	var configured string
+	if path := source.path(); path != "" && source.StateDir == "" {
+		err := decodeFile(path, func(top value) {
+			for _, v := range top.children() {
+				if v.name() == "state_dir" {
+					configured = v.path()
+				}
+			}
+		})
+		if err != nil {
+			return "", fmt.Errorf("%w\nmend the file, or give --state-dir", err)
+		}
+	}
+	return source.stateDir(configured)
+}
+
+func (s Source) stateDir(configured string) (string, error) {
+	switch {
+	case s.StateDir != "":
+		return filepath.Abs(s.StateDir)
+	case configured != "":
+		return configured, nil
+	}
+	return defaultStateDir()
+}
+
+func (s Source) path() string {
+	if s.File != "" {
+		return s.File
+	}
+	if path := os.Getenv("BERTH_CONFIG"); path != "" {
+		return path
+	}
+	// A file that is there but cannot be read must not turn into the defaults.
+	if _, err := os.Lstat(systemFile); !errors.Is(err, fs.ErrNotExist) {
+		return systemFile
+	}
+	return ""
+}
+
+func defaultStateDir() (string, error) {
+	if os.Geteuid() == 0 {
+		return systemStateDir, nil
+	}
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "berth"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("%w; give --state-dir", err)
+	}
+	return filepath.Join(home, ".local/state/berth"), nil
+}
+
+func (c *Config) read(path string) error {
+	return decodeFile(path, func(top value) {
+		c.File = top.file
+		top.table(fields{
+			"listen":         func(v value) { c.Listen = nonEmptyList(v, parseListen) },
+			"public_address": func(v value) { c.PublicAddress = parsed(v, parsePublicAddress) },
+			"state_dir":      func(v value) { c.StateDir = v.path() },
+			"ciphers":        func(v value) { c.Ciphers = v.ciphers() },
+			"users":          c.readUsers,
+			"defaults":       func(v value) { c.readLayer("", v) },
+			"workspaces":     c.readWorkspaces,
+			"audit":          c.readAudit,
+			"limits":         c.Limits.read,
+		})
+	})
+}
+
+func (c *Config) readAudit(v value) {
+	v.table(fields{
+		"sync":        func(v value) { c.Audit.SyncAlways = v.choice("batch", "always") == "always" },
+		"rotate_size": func(v value) { c.Audit.RotateSize = v.size(4 << 10) },
+		"max_size":    func(v value) { c.Audit.MaxSize = v.sizeOrZero(8 << 10) },
+	})
+}

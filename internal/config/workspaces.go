@@ -1,0 +1,98 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/berth-ssh/berth/internal/names"
+)
+
+// Workspace is the settings of one workspace. A zero duration or CPUs means no limit.
+type Workspace struct {
+	Memory      int64
+	CPUs        float64
+	Pids        int64
+	Env         map[string]string
+	IdleTimeout time.Duration
+	MaxLifetime time.Duration
+}
+
+// layer is one table of workspace settings. [defaults] has no pattern.
+type layer struct {
+	pattern string
+	changes []func(*Workspace)
+}
+
+// Workspace returns a workspace's settings: the most specific table wins, key by key.
+func (c *Config) Workspace(name string) Workspace {
+	w := Workspace{Memory: 2 << 30, Pids: 1024, IdleTimeout: time.Hour, Env: map[string]string{}}
+	for _, layer := range c.layers {
+		if layer.pattern == "" || names.Match(layer.pattern, name) {
+			for _, change := range layer.changes {
+				change(&w)
+			}
+		}
+	}
+	return w
+}
+
+func (c *Config) readWorkspaces(table value) {
+	for _, v := range table.entries() {
+		pattern, err := names.ParsePattern(v.name())
+		switch {
+		case err != nil:
+			v.fail("%v", err)
+		case slices.ContainsFunc(c.layers, func(l layer) bool { return l.pattern == pattern }):
+			v.fail("there is already a table for %s; letter case makes no difference", pattern)
+		default:
+			c.readLayer(pattern, v)
+		}
+	}
+}
+
+func (c *Config) readLayer(pattern string, table value) {
+	l := layer{pattern: pattern}
+	table.table(fields{
+		"image":   func(v value) { v.choice("host") },
+		"network": func(v value) { v.choice("none") },
+		"memory": setting(&l, func(v value) int64 { return v.size(16 << 20) },
+			func(w *Workspace, n int64) { w.Memory = n }),
+		"cpus": setting(&l, value.cpus,
+			func(w *Workspace, n float64) { w.CPUs = n }),
+		"pids": setting(&l, func(v value) int { return v.count(8, 4_000_000) },
+			func(w *Workspace, n int) { w.Pids = int64(n) }),
+		"env": setting(&l, value.env,
+			func(w *Workspace, env map[string]string) { maps.Copy(w.Env, env) }),
+		"idle_timeout": setting(&l, value.timeout,
+			func(w *Workspace, d time.Duration) { w.IdleTimeout = d }),
+		"max_lifetime": setting(&l, value.timeout,
+			func(w *Workspace, d time.Duration) { w.MaxLifetime = d }),
+	})
+	c.layers = append(c.layers, l)
+	slices.SortFunc(c.layers, func(a, b layer) int {
+		if a.pattern == "" || b.pattern == "" {
+			return len(a.pattern) - len(b.pattern)
+		}
+		return names.CompareSpecificity(a.pattern, b.pattern)
+	})
+}
+
+// setting reads a value now, and applies it to each workspace that the layer covers.
+func setting[T any](l *layer, read func(value) T, apply func(*Workspace, T)) func(value) {
+	return func(v value) {
+		result := read(v)
+		l.changes = append(l.changes, func(w *Workspace) { apply(w, result) })
+	}
+}
+
+func (v value) timeout() time.Duration { return v.duration(0) }
+
+func (v value) cpus() float64 {
+	n, err := strconv.ParseFloat(v.scalar(), 64)
+	if valid := n == 0 || n >= 0.01 && n <= 65536; err != nil || !valid {
+		v.fail("%.40q is not a number of CPUs such as 2 or 0.5; the least is 0.01, and 0 means no cap", v.scalar())
+	}
+	return n
+}

@@ -1,0 +1,85 @@
+// Package identity says who owns a key and what that user may reach.
+package identity
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth-ssh/berth/internal/names"
+)
+
+// Role is what a user is. The zero value has no rights.
+type Role string
+
+// The roles, from most rights to fewest.
+const (
+	Operator Role = "operator"
+	Member   Role = "member"
+	Agent    Role = "agent"
+)
+
+func roles() []Role { return []Role{Agent, Member, Operator} }
+
+// ParseRole accepts any letter case.
+func ParseRole(text string) (Role, error) {
+	if role := Role(strings.ToLower(strings.TrimSpace(text))); slices.Contains(roles(), role) {
+		return role, nil
+	}
+	return "", fmt.Errorf("%.40q is not a role; use operator, member or agent", text)
+}
+
+// AtLeast reports whether r has all the rights of other.
+func (r Role) AtLeast(other Role) bool {
+	have := slices.Index(roles(), r)
+	return have >= 0 && have >= slices.Index(roles(), other)
+}
+
+// DefaultMaxWorkspaces is how many workspaces a member or agent may make.
+const DefaultMaxWorkspaces = 20
+
+// User is the owner of some keys. The JSON form is how the state directory keeps those added by command.
+type User struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	Keys []Key  `json:"keys"`
+	// Workspaces are names and patterns. An operator needs none.
+	Workspaces    []string `json:"workspaces,omitempty"`
+	MaxWorkspaces int      `json:"max_workspaces"`
+	// Owner is the person without whom this agent has no access.
+	Owner  string            `json:"owner,omitempty"`
+	Policy string            `json:"policy,omitempty"`
+	Shell  string            `json:"shell,omitempty"`
+	Env    map[string]string `json:"env,omitempty"`
+	// IdentityFiles are where the private keys are on the host, if known. They go into printed recipes.
+	IdentityFiles []string `json:"identity_files,omitempty"`
+	// Fallback marks the operator that berth makes for itself. It counts only while the configuration has no users.
+	Fallback bool `json:"fallback,omitempty"`
+	// Configured marks a user of the configuration file, whom no command can change.
+	Configured bool `json:"-"`
+}
+
+// PolicyName is the policy that judges the user's commands.
+func (u User) PolicyName() string {
+	switch {
+	case u.Policy != "":
+		return u.Policy
+	case u.Role.AtLeast(Member):
+		return "people"
+	}
+	return "guarded"
+}
+
+// MayUse reports whether the user reaches a workspace.
+func (u User) MayUse(workspace string) bool {
+	return u.Role == Operator || u.Role.AtLeast(Agent) &&
+		slices.ContainsFunc(u.Workspaces, func(pattern string) bool { return names.Match(pattern, workspace) })
+}
+
+// CheckShell refuses what cannot be a shell's path.
+func CheckShell(path string) error {
+	if !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "\x00\n") {
+		return fmt.Errorf("%.70q is not an absolute path such as \"/bin/zsh\"", path)
+	}
+	return nil
+}

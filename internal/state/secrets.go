@@ -1,0 +1,61 @@
+package state
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/berth-ssh/berth/internal/identity"
+)
+
+const hostKeysDir = "host_keys"
+
+// HostKeys returns the server's keys, the preferred one first.
+func (d *Dir) HostKeys() ([]ssh.Signer, error) {
+	kinds := []struct {
+		name     string
+		generate func() (crypto.PrivateKey, error)
+	}{
+		{"ed25519", func() (crypto.PrivateKey, error) {
+			_, key, err := ed25519.GenerateKey(nil)
+			return key, err
+		}},
+		{"ecdsa", func() (crypto.PrivateKey, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }},
+	}
+	var signers []ssh.Signer
+	for _, kind := range kinds {
+		name := filepath.Join(hostKeysDir, kind.name)
+		data, err := d.readOrMake(name, func() ([]byte, error) {
+			key, err := kind.generate()
+			if err != nil {
+				return nil, err
+			}
+			return identity.MarshalPrivateKey(key, "berth host key")
+		})
+		if err != nil {
+			return nil, err
+		}
+		signer, err := ssh.ParsePrivateKey(data)
+		if err != nil {
+			return nil, fmt.Errorf("the host key %s is damaged (%w); restore it, or remove it to have a new one made", d.join(name), err)
+		}
+		signers = append(signers, signer)
+	}
+	return signers, nil
+}
+
+// CommandKey keys the audit trail's command hashes, so that a reader of the trail cannot test guesses.
+func (d *Dir) CommandKey() ([]byte, error) {
+	const name, minLength = "command_hash.key", 16
+	key, err := d.readOrMake(name, func() ([]byte, error) { return []byte(rand.Text()), nil })
+	if err == nil && len(key) < minLength {
+		err = fmt.Errorf("%s is damaged; restore it, or remove it to have a new one made", d.join(name))
+	}
+	return key, err
+}
