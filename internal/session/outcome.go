@@ -1,0 +1,94 @@
+package session
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/berth-ssh/berth/container"
+)
+
+// berth's own exit codes.
+const (
+	ExitFailed  = 125 // berth could not run it, or had to end it
+	ExitRefused = 126
+)
+
+// Why a session, connection or workspace ended. The same word is audited and listed.
+const (
+	Exited           = "exited"
+	Closed           = "closed"
+	Disconnected     = "disconnected"
+	Timeout          = "timeout"
+	Idle             = "idle"
+	Lifetime         = "lifetime"
+	WorkspaceStopped = "workspace-stopped"
+	OutOfMemory      = "out-of-memory"
+	ProcessLimit     = "process-limit"
+	Revoked          = "revoked"
+	Lost             = "lost"
+	StartFailed      = "start-failed"
+)
+
+// Cause is a reason to end something, with the sentence that its user gets.
+type Cause struct {
+	Reason string
+	// By is who ordered it.
+	By      string
+	Message string
+}
+
+func (c *Cause) Error() string { return c.Message }
+
+// ContainerLost is the cause when a workspace's container ends unasked.
+func ContainerLost(workspace string) *Cause {
+	return &Cause{Reason: Lost, Message: fmt.Sprintf("the container of %s ended unexpectedly; connect again to restart it", workspace)}
+}
+
+// Outcome is how a session ended. At most one of Exit and Signal is set, and neither when berth ended it.
+type Outcome struct {
+	Cause
+	Exit *int
+	// Signal is a name without SIG.
+	Signal     string
+	CoreDumped bool
+}
+
+func outcomeOf(exit container.Exit, workspace string) Outcome {
+	o := Outcome{Cause: Cause{Reason: Exited}, Exit: &exit.Code}
+	if exit.Signal != 0 {
+		o.Exit, o.Signal, o.CoreDumped = nil, signalName(exit.Signal), exit.CoreDumped
+	}
+	switch {
+	case exit.Limit == nil:
+	case !exit.KilledByLimit:
+		o.Message = fmt.Sprintf("%s reached %v while this ran; %s", workspace, exit.Limit, Remedy(exit.Limit))
+	case exit.Limit.Name == "memory":
+		o.Reason = OutOfMemory
+		o.Message = fmt.Sprintf("killed: %s ran out of memory at %v; %s", workspace, exit.Limit, Remedy(exit.Limit))
+	default:
+		return Outcome{Cause: Cause{Reason: ProcessLimit, Message: fmt.Sprintf(
+			"killed: this session's processes used up %v in %s; %s", exit.Limit, workspace, Remedy(exit.Limit))}}
+	}
+	return o
+}
+
+// Remedy says what to do about a limit.
+func Remedy(limit *container.LimitError) string {
+	switch limit.Name {
+	case "memory":
+		return "use less (files in /tmp count), or have an operator raise `memory`"
+	case "pids":
+		return "run fewer processes and threads, or have an operator raise `pids`"
+	}
+	return "close some with `berth close ID`"
+}
+
+func signalName(signal syscall.Signal) string {
+	if name := unix.SignalName(signal); name != "" {
+		return strings.TrimPrefix(name, "SIG")
+	}
+	return fmt.Sprint(int(signal))
+}

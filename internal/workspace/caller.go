@@ -1,0 +1,105 @@
+package workspace
+
+import (
+	"strings"
+
+	"github.com/berth-ssh/berth/audit"
+	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/state"
+)
+
+// hostUser stands for whoever reaches admin.sock. No user can have this name.
+const hostUser = "@host"
+
+// Caller is someone who asks the core for things. It holds no rights: they are looked up at each action.
+type Caller struct {
+	core *Core
+	name string
+	// role is the one held at login. Losing it ends the login.
+	role identity.Role
+	key  string
+	// workspace is the one logged in to; empty on the host.
+	workspace     string
+	connection    string
+	remote, local string
+}
+
+// Host returns the caller for commands that come through admin.sock.
+func (c *Core) Host() *Caller { return &Caller{core: c, name: hostUser, role: identity.Operator} }
+
+// OnHost reports whether the caller sits on the server's machine.
+func (c *Caller) OnHost() bool { return c.name == hostUser }
+
+// Workspace is the one that the caller logged in to, or "" on the host.
+func (c *Caller) Workspace() string { return c.workspace }
+
+// user returns the caller as the current settings have them.
+func (c *Caller) user() (identity.User, error) {
+	if c.OnHost() {
+		return identity.User{Name: hostUser, Role: identity.Operator}, nil
+	}
+	user, ok := c.core.current.Load().users.ByKey(c.key)
+	switch {
+	case !ok || user.Name != c.name:
+		return identity.User{}, refused("your access was revoked; ask an operator")
+	case !user.Role.AtLeast(c.role):
+		return identity.User{}, refused("your role is now %s; connect again", user.Role)
+	}
+	return user, mayUse(user, c.workspace)
+}
+
+func mayUse(user identity.User, workspace string) error {
+	switch {
+	case user.MayUse(workspace):
+		return nil
+	case len(user.Workspaces) == 0:
+		return refused("%s may not use the workspace %s, or any other; ask an operator to grant one", user.Name, workspace)
+	}
+	return refused("%s may not use the workspace %s; log in to one of yours (%s), or ask an operator to grant it",
+		user.Name, workspace, strings.Join(user.Workspaces, ", "))
+}
+
+// require returns the caller if their role is at least the given one.
+func (c *Caller) require(role identity.Role, action string) (identity.User, error) {
+	user, err := c.user()
+	if err == nil && !user.Role.AtLeast(role) {
+		who := "an operator"
+		if role != identity.Operator {
+			who = "a person"
+		}
+		err = refused("only %s may %s, and the role of %s is %s; ask %s", who, action, user.Name, user.Role, who)
+	}
+	return user, err
+}
+
+// AuditDir returns the trail's directory to a caller who may read it.
+func (c *Caller) AuditDir() (string, error) {
+	if _, err := c.require(identity.Operator, "read the audit trail"); err != nil {
+		return "", err
+	}
+	return state.AuditDir(c.core.dir.Path), nil
+}
+
+// record starts an audit record of something that the caller does.
+func (c *Caller) record(event string, user identity.User) audit.Record {
+	return audit.Record{
+		Event: event, User: c.name, Role: string(user.Role), Key: c.key,
+		Remote: c.remote, Workspace: c.workspace, Connection: c.connection,
+	}
+}
+
+// priority lets people in when the disk is full, so that they can free it.
+func priority(user identity.User) audit.Priority {
+	if user.Role.AtLeast(identity.Member) {
+		return audit.Urgent
+	}
+	return audit.Routine
+}
+
+// title names the caller in a message to someone else.
+func (c *Caller) title() string {
+	if c.OnHost() {
+		return "an operator"
+	}
+	return c.name
+}

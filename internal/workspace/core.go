@@ -1,0 +1,229 @@
+// Package workspace is berth's core. It puts the steps of every request in order
+// (authorize, judge, record, start) and owns each container's lifetime. Doors
+// reach it only through a Caller, so none of them can skip a check.
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/berth-ssh/berth/audit"
+	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/state"
+)
+
+// Core is one daemon's state.
+//
+// Locks are taken in this order: changes, a workspace's transition, mu. No
+// session is ended and no container touched while mu is held.
+type Core struct {
+	dir        *state.Dir
+	log        *slog.Logger
+	runtime    *container.Runtime
+	trail      *audit.Log
+	refusals   *refusals
+	hostKeys   []ssh.Signer
+	commandKey []byte
+	// listener is the first address that the daemon listens on.
+	listener string
+
+	// changes serialises reloads and changes to users, each of which replaces current.
+	changes sync.Mutex
+	current atomic.Pointer[settings]
+
+	mu         sync.Mutex
+	closing    bool
+	workspaces map[string]*workspace
+	logins     map[*Login]bool
+	// sessions has each session until its last process is gone, and then recent has it for a while.
+	sessions map[string]*entry
+	recent   []*entry
+
+	// watchers counts the goroutines that wait on containers and sessions.
+	watchers sync.WaitGroup
+}
+
+// settings are the configuration and the users at one moment.
+type settings struct {
+	config *config.Config
+	stored []identity.User
+	users  *identity.Directory
+}
+
+func newSettings(cfg *config.Config, stored []identity.User) (*settings, error) {
+	users, err := identity.NewDirectory(cfg.Users, stored)
+	return &settings{cfg, stored, users}, err
+}
+
+// Open takes over the state directory, and the containers that an earlier daemon left running.
+func Open(dir *state.Dir, cfg *config.Config, listener string, log *slog.Logger) (*Core, error) {
+	c := &Core{
+		dir: dir, log: log, listener: listener,
+		workspaces: map[string]*workspace{}, logins: map[*Login]bool{}, sessions: map[string]*entry{},
+	}
+	if err := c.load(cfg); err != nil {
+		return nil, err
+	}
+	var err error
+	if c.trail, err = audit.Open(state.AuditDir(dir.Path), cfg.Audit); err != nil {
+		return nil, fmt.Errorf("open the audit trail: %w", err)
+	}
+	if !c.trail.Reserves() {
+		log.Warn("this file system cannot reserve space: if a workspace fills it, nobody can log in", "state_dir", dir.Path)
+	}
+	c.refusals = newRefusals(c.trail)
+	if err := c.trail.Append(audit.Record{Event: "server.start"}, audit.Urgent); err != nil {
+		return nil, errors.Join(err, c.trail.Close())
+	}
+	c.takeOver()
+	if err := c.ensureOwner(); err != nil {
+		return nil, errors.Join(err, c.Close(false))
+	}
+	c.changed()
+	return c, nil
+}
+
+func (c *Core) load(cfg *config.Config) (err error) {
+	if c.runtime, err = container.NewRuntime(c.dir.Path); err != nil {
+		return err
+	}
+	if c.hostKeys, err = c.dir.HostKeys(); err != nil {
+		return err
+	}
+	if c.commandKey, err = c.dir.CommandKey(); err != nil {
+		return err
+	}
+	stored, err := state.ReadUsers(c.dir.Path)
+	if err != nil {
+		return err
+	}
+	current, err := newSettings(cfg, stored)
+	if err != nil {
+		return err
+	}
+	c.current.Store(current)
+
+	kept, problems, err := c.dir.Workspaces()
+	for _, record := range kept {
+		c.workspaces[record.Name] = &workspace{name: record.Name, record: record, made: true}
+	}
+	for _, problem := range problems {
+		c.log.Error("cannot read a workspace", "error", problem)
+	}
+	return err
+}
+
+// takeOver adopts the containers that still run, and closes the record of everything else that was open.
+func (c *Core) takeOver() {
+	adopted := map[string]*container.Container{}
+	for _, name := range c.runtime.Names() {
+		home := ""
+		if c.workspaces[name] != nil {
+			home = c.dir.Home(name)
+		}
+		if box, err := c.runtime.Adopt(name, home); err == nil {
+			adopted[name] = box
+		} else {
+			c.log.Warn("removed what was left of a container", "workspace", name, "error", err)
+		}
+	}
+	recorded := map[string]bool{}
+	for _, open := range c.trail.Unclosed() {
+		if open.Event == "workspace.start" && adopted[open.Workspace] != nil {
+			recorded[open.Workspace] = true
+		} else {
+			c.owe(open.Closing(session.Lost))
+		}
+	}
+	for name, box := range adopted {
+		if !recorded[name] { // the trail was moved away
+			c.owe(audit.Record{Event: "workspace.start", Workspace: name})
+		}
+		c.attach(c.workspaces[name], box)
+	}
+}
+
+// owe records something that has happened, or must happen whatever the state of the disk.
+func (c *Core) owe(r audit.Record) {
+	if err := c.trail.Append(r, audit.Owed); err != nil {
+		c.log.Error("a record must wait for the disk", "event", r.Event, "error", err)
+	}
+}
+
+// HostKeys are the server's keys.
+func (c *Core) HostKeys() []ssh.Signer { return c.hostKeys }
+
+// Config is the current configuration.
+func (c *Core) Config() *config.Config { return c.current.Load().config }
+
+// Reload switches to a new configuration. If it fails, the old one stays.
+func (c *Core) Reload(cfg *config.Config) error {
+	c.changes.Lock()
+	defer c.changes.Unlock()
+	next, err := newSettings(cfg, c.current.Load().stored)
+	if err != nil {
+		return err
+	}
+	c.current.Store(next)
+	c.trail.SetOptions(cfg.Audit)
+	c.changed()
+	c.owe(audit.Record{Event: "server.reload"})
+	return nil
+}
+
+// changed brings what is running in line with new settings.
+func (c *Core) changed() {
+	c.revoke()
+	c.mu.Lock()
+	for _, w := range c.workspaces {
+		c.schedule(w)
+	}
+	c.mu.Unlock()
+	if err := c.writeRecipes(); err != nil {
+		c.log.Error("cannot write the files for ssh", "error", err)
+	}
+	for _, warning := range c.current.Load().users.Warnings() {
+		c.log.Warn(warning)
+	}
+}
+
+// Close ends every session and connection. It stops the workspaces, or leaves them for the next daemon.
+func (c *Core) Close(stopWorkspaces bool) error {
+	c.mu.Lock()
+	c.closing = true
+	workspaces := slices.Collect(maps.Values(c.workspaces))
+	logins := slices.Collect(maps.Keys(c.logins))
+	c.mu.Unlock()
+
+	cause := &session.Cause{Reason: session.Disconnected, Message: "the server is stopping; connect again when it is back"}
+	var stops sync.WaitGroup
+	for _, w := range workspaces {
+		stops.Go(func() {
+			w.transition.Lock()
+			defer w.transition.Unlock()
+			if stopWorkspaces {
+				_ = c.stop(w, &session.Cause{Reason: session.Closed, Message: cause.Message}) // logged there
+			} else if r := c.detach(w, cause); r != nil {
+				r.box.Release()
+			}
+		})
+	}
+	stops.Wait()
+	for _, login := range logins {
+		login.end(cause)
+	}
+	c.watchers.Wait()
+	c.refusals.close()
+	c.owe(audit.Record{Event: "server.stop"})
+	return c.trail.Close()
+}
