@@ -1,0 +1,40 @@
+// The C library's resolver loads modules at run time, which a static binary cannot.
+//go:debug netdns=go
+
+// Berth is an SSH server that hands out sandboxed workspace shells.
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/control"
+)
+
+// version is set by the Makefile. Other builds take the module's.
+var version string
+
+func main() {
+	if handled, err := container.Init(); handled {
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "berth:", err)
+			os.Exit(1)
+		}
+		return
+	}
+	commands := control.Commands{Version: buildVersion(), Serve: serve}
+	os.Exit(commands.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func buildVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version[1:]
+	}
+	return "devel"
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/control"
+	"github.com/berth-ssh/berth/internal/state"
+	"github.com/berth-ssh/berth/internal/workspace"
+	"github.com/berth-ssh/berth/sshd"
+)
+
+// serve wires the daemon together and runs it until a signal ends it.
+func serve(source config.Source, stdout, stderr io.Writer) error {
+	stops, reloads := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(stops, syscall.SIGTERM, syscall.SIGINT)
+	signal.Notify(reloads, syscall.SIGHUP)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a log reader that goes away must not end the daemon
+	log := slog.New(slog.NewTextHandler(stderr, nil))
+
+	cfg, err := config.Load(source)
+	if err != nil {
+		return err
+	}
+	if os.Geteuid() != 0 {
+		return errors.New("the server needs root to start containers; run `sudo berth serve`")
+	}
+	dir, err := state.Open(cfg.StateDir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	listeners, err := listen(cfg.Listen)
+	defer closeAll(listeners)
+	if err != nil {
+		return err
+	}
+	admin, err := dir.ListenAdmin()
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
+	core, err := workspace.Open(dir, cfg, listeners[0].Addr().String(), log)
+	if err != nil {
+		return err
+	}
+
+	var doors sync.WaitGroup
+	ctx, closeAdmin := context.WithCancel(context.Background())
+	tree := control.Commands{Version: buildVersion()}
+	doors.Go(func() { tree.ServeAdmin(ctx, admin, core) })
+	server := sshd.New(core, tree, tree.Version, log)
+	failures := make(chan error, len(listeners))
+	for _, listener := range listeners {
+		doors.Go(func() { failures <- server.Serve(listener) })
+		log.Info("listening", "address", listener.Addr().String(), "state_dir", dir.Path, "version", tree.Version)
+	}
+	if line := core.Greeting(); line != "" {
+		fmt.Fprintf(stdout, "berth is ready. Connect with:\n\n%s\n\n", line)
+	}
+
+	var stop os.Signal
+	for stop == nil && err == nil {
+		select {
+		case <-reloads:
+			reload(core, source, cfg, log)
+		case stop = <-stops:
+		case err = <-failures:
+		}
+	}
+	closeAll(listeners)
+	closeAdmin()
+	doors.Wait()
+	err = errors.Join(err, core.Close(stop == syscall.SIGINT))
+	server.Close()
+	log.Info("stopped")
+	return err
+}
+
+func listen(addresses []string) (listeners []net.Listener, err error) {
+	for _, address := range addresses {
+		listener, err := net.Listen(network(address), address)
+		if err != nil {
+			return listeners, fmt.Errorf("%w; choose another address with --listen or `listen`", err)
+		}
+		listeners = append(listeners, listener)
+	}
+	return listeners, nil
+}
+
+// network keeps "0.0.0.0" and "[::]" to their own family, as OpenSSH does, so that both can be listed.
+func network(address string) string {
+	host, _, _ := net.SplitHostPort(address)
+	switch ip := net.ParseIP(host); {
+	case ip == nil:
+		return "tcp"
+	case ip.To4() != nil:
+		return "tcp4"
+	}
+	return "tcp6"
+}
+
+func closeAll(listeners []net.Listener) {
+	for _, listener := range listeners {
+		listener.Close()
+	}
+}
+
+// reload compares with first, the configuration that the listeners and the state directory came from.
+func reload(core *workspace.Core, source config.Source, first *config.Config, log *slog.Logger) {
+	cfg, err := config.Load(source)
+	if err == nil {
+		err = core.Reload(cfg)
+	}
+	if err != nil {
+		log.Error("reload refused; the old configuration stays", "error", err)
+		return
+	}
+	if !slices.Equal(cfg.Listen, first.Listen) || cfg.StateDir != first.StateDir {
+		log.Warn("a change of listen or state_dir takes effect at the next start")
+	}
+	log.Info("reloaded the configuration")
+}

@@ -1,0 +1,179 @@
+// Package control is berth's one tree of commands. It runs in three places: in
+// the process on the host, and in the daemon for admin.sock and for SSH. On the
+// host, a command that needs the daemon is sent there and parsed again.
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/workspace"
+)
+
+const (
+	exitError       = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// Commands is what the tree needs from the program.
+type Commands struct {
+	Version string
+	// Serve runs the daemon until it is told to stop.
+	Serve func(source config.Source, stdout, stderr io.Writer) error
+}
+
+// invocation is one run of one command.
+type invocation struct {
+	Commands
+	args           []string
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// caller is nil in the process on the host.
+	caller *workspace.Caller
+
+	source    config.Source
+	workspace string
+	json      bool
+	// ran tells a command's own error from one in its use.
+	ran bool
+}
+
+// Main runs a command line on the host, and returns its exit code.
+func (c Commands) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	return (&invocation{Commands: c, args: args, stdin: stdin, stdout: stdout, stderr: stderr}).execute(context.Background())
+}
+
+// exitCode ends a command that has said all there is to say.
+type exitCode int
+
+func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
+
+func (in *invocation) execute(ctx context.Context) int {
+	root := in.tree()
+	root.SetArgs(append([]string{}, in.args...)) // nil would mean the daemon's own arguments
+	root.SetIn(in.stdin)
+	root.SetOut(in.stdout)
+	root.SetErr(in.stderr)
+	command, err := root.ExecuteContextC(ctx)
+
+	var code exitCode
+	var refusal *workspace.Error
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &code):
+		return int(code)
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case errors.As(err, &refusal):
+		return in.complain(refusal.Code, err)
+	case !in.ran:
+		return in.complain(exitUsage, fmt.Errorf("%w; see `%s --help`", err, command.CommandPath()))
+	}
+	return in.complain(exitError, err)
+}
+
+func (in *invocation) complain(code int, err error) int {
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		fmt.Fprintln(in.stderr, "berth:", printable(line))
+	}
+	return code
+}
+
+func (in *invocation) overSSH() bool { return in.caller != nil && !in.caller.OnHost() }
+
+func onlyOnHost(what string) error {
+	return &workspace.Error{Code: session.ExitRefused, Message: what + " works only on the server's own machine; run it there"}
+}
+
+func (in *invocation) tree() *cobra.Command {
+	root := group("berth", "An SSH server that hands out sandboxed workspace shells",
+		`  berth serve                    start the server; it prints the line that connects
+  berth workspace list           on the host
+  ssh shop@berth berth list      over SSH, with your key's rights`,
+		in.serveCommand(), in.versionCommand(), in.configCommand(), in.sshConfigCommand(), in.userCommand(),
+		in.workspaceCommand(), in.listCommand(), in.closeCommand(), in.policyCommand(), in.auditCommand())
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.CompletionOptions.DisableDefaultCmd = in.caller != nil
+	root.Version = in.Version
+	root.SetVersionTemplate("berth {{.Version}}\n")
+
+	flags := root.PersistentFlags()
+	flags.StringVar(&in.source.File, "config", "", "read the configuration from `FILE` (default $BERTH_CONFIG, else /etc/berth/berth.toml)")
+	flags.StringVar(&in.source.StateDir, "state-dir", "", "use the state directory `DIR`")
+	flags.StringVar(&in.workspace, "workspace", "", "look only at the workspace `NAME`")
+	flags.BoolVar(&in.json, "json", false, "print one JSON object per line")
+	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+		for _, name := range []string{"config", "state-dir"} {
+			if in.overSSH() && flags.Changed(name) {
+				return onlyOnHost("--" + name)
+			}
+		}
+		return nil
+	}
+	return root
+}
+
+// group is a command that only holds others.
+func group(name, short, example string, commands ...*cobra.Command) *cobra.Command {
+	c := &cobra.Command{Use: name, Short: short, Example: example, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2}
+	c.RunE = func(c *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return c.Help()
+		}
+		if similar := c.SuggestionsFor(args[0]); len(similar) > 0 {
+			return fmt.Errorf("unknown command %.40q; the nearest is `%s %s`", args[0], c.CommandPath(), similar[0])
+		}
+		return fmt.Errorf("unknown command %.40q", args[0])
+	}
+	c.AddCommand(commands...)
+	return c
+}
+
+// exactly is for a command whose Use names its arguments.
+func exactly(n int) cobra.PositionalArgs {
+	return func(c *cobra.Command, args []string) error {
+		if len(args) != n {
+			return fmt.Errorf("wrong number of arguments; the form is `%s %s`", c.Parent().CommandPath(), c.Use)
+		}
+		return nil
+	}
+}
+
+type runner = func(c *cobra.Command, args []string) error
+
+// anywhere is for a command that needs no daemon.
+func (in *invocation) anywhere(run runner) runner {
+	return func(c *cobra.Command, args []string) error {
+		in.ran = true
+		return run(c, args)
+	}
+}
+
+// onHost is for a command that the daemon does not answer.
+func (in *invocation) onHost(run runner) runner {
+	return in.anywhere(func(c *cobra.Command, args []string) error {
+		if in.caller != nil {
+			return onlyOnHost("`" + c.CommandPath() + "`")
+		}
+		return run(c, args)
+	})
+}
+
+// inDaemon is for a command that needs the core.
+func (in *invocation) inDaemon(run runner) runner {
+	return in.anywhere(func(c *cobra.Command, args []string) error {
+		if in.caller == nil {
+			return in.forward(in.args, "")
+		}
+		return run(c, args)
+	})
+}

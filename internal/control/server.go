@@ -1,0 +1,97 @@
+package control
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/state"
+)
+
+func (in *invocation) serveCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use: "serve", Short: "Run the daemon", Args: exactly(0),
+		Long: `Run the daemon, as root.
+
+With no users configured, it makes the operator "owner" from your ~/.ssh/*.pub, or
+from a new key, and prints the line that connects.
+
+SIGHUP reloads the configuration; a bad file keeps the old one. SIGTERM leaves running
+workspaces for the next daemon. SIGINT (Ctrl-C) stops them. Their files are always kept.`,
+		Example: `  sudo berth serve
+  sudo berth serve --config berth.toml --listen 0.0.0.0:2222`,
+		RunE: in.onHost(func(*cobra.Command, []string) error { return in.Serve(in.source, in.stdout, in.stderr) }),
+	}
+	c.Flags().StringArrayVar(&in.source.Listen, "listen", nil, "listen on `ADDR`, in place of the configured addresses; may be repeated")
+	return c
+}
+
+func (in *invocation) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print berth's version", Args: exactly(0),
+		Example: `  berth version
+  ssh shop@berth berth version    the server's`,
+		RunE: in.anywhere(func(*cobra.Command, []string) error {
+			return in.print(map[string]string{"version": in.Version, "go": runtime.Version()}, "berth %s\n", in.Version)
+		}),
+	}
+}
+
+func (in *invocation) configCommand() *cobra.Command {
+	const example = `  berth config check
+  berth config check --config berth.toml`
+	return group("config", "Work with the configuration file", example, &cobra.Command{
+		Use: "check", Short: "Check the configuration and the key files that it names", Args: exactly(0), Example: example,
+		RunE: in.onHost(func(*cobra.Command, []string) error { return in.checkConfig() }),
+	})
+}
+
+func (in *invocation) checkConfig() error {
+	cfg, err := config.Load(in.source)
+	if err != nil {
+		return err
+	}
+	warnings := []string{}
+	stored, err := state.ReadUsers(cfg.StateDir)
+	if errors.Is(err, fs.ErrPermission) {
+		warnings = append(warnings, "the users added by command were not compared; run with sudo for that")
+	} else if err != nil {
+		return err
+	}
+	users, err := identity.NewDirectory(cfg.Users, stored)
+	if err != nil {
+		return fmt.Errorf("%s: %w", cmp.Or(cfg.File, cfg.StateDir), err)
+	}
+	warnings = append(warnings, users.Warnings()...)
+	if !in.json {
+		for _, warning := range warnings {
+			fmt.Fprintln(in.stderr, "berth: warning:", warning)
+		}
+	}
+	return in.print(map[string]any{"ok": true, "file": cfg.File, "users": len(users.All()), "warnings": warnings},
+		"%s: ok\n", printable(cmp.Or(cfg.File, "no configuration file; the defaults")))
+}
+
+func (in *invocation) sshConfigCommand() *cobra.Command {
+	var user string
+	c := &cobra.Command{
+		Use: "ssh-config", Short: "Print a block for ~/.ssh/config, with the known_hosts line", Args: exactly(0),
+		Example: `  sudo berth ssh-config >> ~/.ssh/config
+  berth ssh-config --user coder`,
+		RunE: in.inDaemon(func(*cobra.Command, []string) error {
+			directions, err := in.caller.Directions(user)
+			if err != nil {
+				return err
+			}
+			return in.print(directions, "%s", directions.Config)
+		}),
+	}
+	c.Flags().StringVar(&user, "user", "", "describe the user `NAME` (default: you; on the host, the first operator)")
+	return c
+}

@@ -1,0 +1,185 @@
+package control
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/names"
+	"github.com/berth-ssh/berth/internal/workspace"
+	"github.com/berth-ssh/berth/policy"
+)
+
+func (in *invocation) userCommand() *cobra.Command {
+	return group("user", "Manage the users that are kept in the state directory", `  berth user add coder --role agent --workspaces shop
+  berth user list`,
+		in.addUserCommand(), in.setUserCommand(), in.keyCommand(),
+		&cobra.Command{
+			Use: "list", Short: "List all users, the configured ones too", Args: exactly(0),
+			Example: "  berth user list --json",
+			RunE:    in.inDaemon(func(*cobra.Command, []string) error { return in.listUsers() }),
+		},
+		&cobra.Command{
+			Use: "remove NAME", Short: "Remove a user, and end their sessions and those of their agents", Args: exactly(1),
+			Example: "  berth user remove coder",
+			RunE:    in.inDaemon(func(_ *cobra.Command, args []string) error { return in.caller.RemoveUser(args[0]) }),
+		},
+	)
+}
+
+func (in *invocation) listUsers() error {
+	rows, err := in.caller.Users()
+	if err != nil {
+		return err
+	}
+	return table(in, rows, "NAME ROLE WORKSPACES POLICY OWNER SOURCE KEYS", func(u workspace.UserStatus) []string {
+		workspaces := strings.Join(u.Workspaces, ",")
+		if u.Obstacle != "" {
+			workspaces = "none: " + u.Obstacle
+		} else if u.Role == identity.Operator {
+			workspaces = "all"
+		}
+		return []string{u.Name, string(u.Role), workspaces, u.Policy, u.Owner, u.Source, strings.Join(u.Keys, ",")}
+	})
+}
+
+// userFlags are the settings that `user add` and `user set` share.
+type userFlags struct {
+	set                        *pflag.FlagSet
+	role, owner, policy, shell string
+	workspaces                 []string
+	maxWorkspaces              uint16
+}
+
+func newUserFlags(c *cobra.Command) *userFlags {
+	f := &userFlags{set: c.Flags()}
+	f.set.StringVar(&f.role, "role", "", "`ROLE` is operator, member or agent")
+	f.set.StringSliceVar(&f.workspaces, "workspaces", nil, "the workspaces that they may use: `PATTERNS` such as shop,scratch-*")
+	f.set.StringVar(&f.owner, "owner", "", "the person `NAME` without whom this agent has no access")
+	f.set.StringVar(&f.policy, "policy", "", "the policy `NAME` (default: guarded for agents, people for the others)")
+	f.set.StringVar(&f.shell, "shell", "", "the shell's `PATH` in a workspace (default /bin/bash)")
+	f.set.Uint16Var(&f.maxWorkspaces, "max-workspaces", identity.DefaultMaxWorkspaces, "let them make `N` workspaces")
+	return f
+}
+
+// apply changes what was given on the command line. An empty value restores the default.
+func (f *userFlags) apply(u *identity.User) error {
+	var errs []error
+	f.set.Visit(func(flag *pflag.Flag) {
+		if err := f.applyOne(u, flag.Name); err != nil {
+			errs = append(errs, fmt.Errorf("--%s: %w", flag.Name, err))
+		}
+	})
+	if u.Role != identity.Agent && !f.set.Changed("owner") {
+		u.Owner = ""
+	}
+	return errors.Join(errs...)
+}
+
+func (f *userFlags) applyOne(u *identity.User, flag string) (err error) {
+	switch flag {
+	case "role":
+		u.Role, err = identity.ParseRole(f.role)
+	case "max-workspaces":
+		u.MaxWorkspaces = int(f.maxWorkspaces)
+	case "workspaces":
+		u.Workspaces = make([]string, len(f.workspaces))
+		for i := 0; i < len(f.workspaces) && err == nil; i++ {
+			u.Workspaces[i], err = names.ParsePattern(strings.TrimSpace(f.workspaces[i]))
+		}
+	case "owner":
+		if u.Owner = ""; f.owner != "" {
+			u.Owner, err = names.Parse(f.owner)
+		}
+	case "policy":
+		if u.Policy = strings.ToLower(f.policy); u.Policy != "" {
+			_, err = policy.Named(u.Policy)
+		}
+	case "shell":
+		if u.Shell = f.shell; u.Shell != "" {
+			err = identity.CheckShell(u.Shell)
+		}
+	}
+	return err
+}
+
+func (in *invocation) addUserCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use: "add NAME --role ROLE", Short: "Add a user", Args: exactly(1),
+		Long: `Add a user. Without --key, berth makes a key and prints how to use it. On the host it keeps
+the private half in the state directory. Over SSH it prints it once, and keeps no copy.`,
+		Example: `  berth user add ada --role member --key ada.pub --workspaces 'shop,scratch-*'
+  berth user add coder --role agent --workspaces shop --owner ada
+  ssh shop@berth berth user add ada --role operator --key - < ada.pub`,
+	}
+	flags := newUserFlags(c)
+	_ = c.MarkFlagRequired("role")
+	c.RunE = in.withKeys(c, func(args []string, keys []identity.Key) error {
+		name, err := names.Parse(args[0])
+		if err != nil {
+			return err
+		}
+		user := identity.User{Name: name, Keys: keys, MaxWorkspaces: identity.DefaultMaxWorkspaces}
+		if err := flags.apply(&user); err != nil {
+			return err
+		}
+		private, err := in.caller.AddUser(user)
+		if err != nil {
+			return err
+		}
+		if user.Role != identity.Operator && len(user.Workspaces) == 0 {
+			fmt.Fprintf(in.stderr, "berth: %s has no workspace yet; grant some with `berth user set %[1]s --workspaces NAME`\n", name)
+		}
+		return in.introduce(user, string(private))
+	})
+	return c
+}
+
+// introduce tells a new user how to connect.
+func (in *invocation) introduce(user identity.User, privateKey string) error {
+	directions, err := in.caller.Directions(user.Name)
+	if err != nil {
+		return err
+	}
+	if in.json {
+		return in.printJSON(struct {
+			Name string        `json:"name"`
+			Role identity.Role `json:"role"`
+			workspace.Directions
+			PrivateKey string `json:"private_key,omitempty"`
+		}{user.Name, user.Role, directions, privateKey})
+	}
+	to, key := in.stdout, ""
+	if privateKey != "" {
+		// The key stands alone on standard output, so that it can be redirected into its file.
+		to, key = in.stderr, fmt.Sprintf("Save the private key as %s, with mode 600; berth keeps no copy.\n", directions.IdentityFile)
+		fmt.Fprint(in.stdout, privateKey)
+	}
+	_, err = fmt.Fprintf(to, "Added %s, with the role %s.\n%s\nFor their ~/.ssh/config:\n\n%s\nConnect with:\n\n  %s\n",
+		user.Name, user.Role, key, directions.Config, directions.Command)
+	return err
+}
+
+func (in *invocation) setUserCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use: "set NAME", Short: "Change a user; what they lose ends at once", Args: exactly(1),
+		Long: "Change the settings that are given. An empty value restores the default. What the user loses ends at once.",
+		Example: `  berth user set coder --workspaces 'shop,scratch-*'
+  berth user set ada --role operator`,
+	}
+	flags := newUserFlags(c)
+	c.RunE = in.inDaemon(func(c *cobra.Command, args []string) error {
+		return in.caller.ChangeUser(args[0], func(u *identity.User) error {
+			if !slices.ContainsFunc([]string{"role", "workspaces", "owner", "policy", "shell", "max-workspaces"}, c.Flags().Changed) {
+				return errors.New("nothing to change; see `berth user set --help`")
+			}
+			return flags.apply(u)
+		})
+	})
+	return c
+}

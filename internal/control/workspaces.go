@@ -1,0 +1,87 @@
+package control
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/berth-ssh/berth/internal/workspace"
+)
+
+func (in *invocation) workspaceCommand() *cobra.Command {
+	return group("workspace", "List, stop and delete workspaces; one is made at its first login", `  berth workspace list
+  berth workspace stop shop`,
+		&cobra.Command{
+			Use: "list", Short: "List the workspaces that you can reach", Args: exactly(0),
+			Example: "  berth workspace list --json",
+			RunE:    in.inDaemon(func(*cobra.Command, []string) error { return in.listWorkspaces() }),
+		},
+		&cobra.Command{
+			Use: "stop NAME", Short: "End a workspace's sessions and container; its files are kept", Args: exactly(1),
+			Example: "  berth workspace stop shop",
+			RunE:    in.inDaemon(func(_ *cobra.Command, args []string) error { return in.caller.StopWorkspace(args[0]) }),
+		},
+		in.deleteWorkspaceCommand(),
+	)
+}
+
+func (in *invocation) listWorkspaces() error {
+	name, err := in.picked()
+	if err != nil {
+		return err
+	}
+	rows, err := in.caller.Workspaces()
+	if err != nil {
+		return err
+	}
+	rows = slices.DeleteFunc(rows, func(w workspace.Status) bool { return name != "" && w.Name != name })
+	return table(in, rows, "NAME STATE SESSIONS CREATOR CREATED EXPIRES", func(w workspace.Status) []string {
+		return []string{w.Name, w.State, fmt.Sprint(w.Sessions), w.Creator, timeCell(&w.Created), timeCell(w.Expires)}
+	})
+}
+
+func (in *invocation) deleteWorkspaceCommand() *cobra.Command {
+	var yes bool
+	c := &cobra.Command{
+		Use: "delete NAME", Short: "Stop a workspace and remove its files for good", Args: exactly(1),
+		Example: `  berth workspace delete scratch-1
+  ssh shop@berth berth workspace delete scratch-1 --yes`,
+		RunE: in.anywhere(func(_ *cobra.Command, args []string) error {
+			name := args[0]
+			switch {
+			case in.caller == nil && !yes && in.atTerminal():
+				if !in.confirm(fmt.Sprintf("Delete the workspace %s and all its files?", printable(name))) {
+					return errors.New("nothing was deleted")
+				}
+				return in.forward([]string{"workspace", "delete", "--yes", "--", name}, "")
+			case in.caller == nil:
+				return in.forward(in.args, "")
+			case yes:
+				return in.caller.DeleteWorkspace(name)
+			}
+			if err := in.caller.MayDeleteWorkspace(name); err != nil {
+				return err
+			}
+			return fmt.Errorf("this removes all the files of %s for good; add --yes to go ahead", name)
+		}),
+	}
+	c.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	return c
+}
+
+func (in *invocation) atTerminal() bool {
+	file, ok := in.stdin.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func (in *invocation) confirm(question string) bool {
+	fmt.Fprint(in.stderr, question, " [y/N] ")
+	answer, _ := bufio.NewReader(in.stdin).ReadString('\n')
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
+}

@@ -1,0 +1,203 @@
+package sshd
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strings"
+	"sync"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/workspace"
+	"github.com/berth-ssh/berth/sshd/internal/backlog"
+	"github.com/berth-ssh/berth/sshd/internal/payload"
+)
+
+// channel is one session channel (RFC 4254, section 6). The goroutine in serve owns its fields.
+type channel struct {
+	ssh.Channel
+	connection *connection
+	conn       *ssh.ServerConn
+	input      *backlog.Input
+	workers    sync.WaitGroup
+
+	env      map[string]string
+	envBytes int64
+	// overLimit is why the environment was not taken whole. The session then does not start.
+	overLimit error
+	term      string
+	terminal  *container.Terminal
+
+	// After a shell or exec request, started is set, and at most one of session and interrupt.
+	started   bool
+	session   *session.Session
+	interrupt context.CancelFunc
+}
+
+func newChannel(c *connection, conn *ssh.ServerConn, accepted ssh.Channel) *channel {
+	return &channel{Channel: accepted, connection: c, conn: conn, input: c.budget.Input(accepted), env: map[string]string{}}
+}
+
+// serve answers requests until the channel has closed, and then waits for its workers.
+func (ch *channel) serve(requests <-chan *ssh.Request) {
+	defer func() {
+		if ch.session != nil {
+			ch.session.Disconnect()
+		}
+		if ch.interrupt != nil {
+			ch.interrupt()
+		}
+		ch.input.Close()
+		ch.workers.Wait()
+	}()
+	for request := range requests {
+		ch.handle(request)
+	}
+}
+
+func (ch *channel) handle(request *ssh.Request) {
+	defer ch.connection.contain()
+	var ok bool
+	var work func()
+	switch request.Type {
+	case "env":
+		ok = ch.setEnv(request.Payload)
+	case "pty-req":
+		ok = ch.requestTerminal(request.Payload)
+	case "window-change":
+		ok = ch.resize(request.Payload)
+	case "shell", "exec":
+		work = ch.start(request)
+		ok = work != nil
+	case "signal":
+		ok = ch.signal(request.Payload)
+	case "break": // RFC 4335; a PTY has no line to break
+		ok = ch.terminal != nil
+	case "eow@openssh.com":
+		ok = ch.refuseOutput()
+	}
+	// The reply must come before any output.
+	_ = request.Reply(ok, nil)
+	if work != nil {
+		ch.spawn(work)
+	}
+}
+
+func (ch *channel) spawn(work func()) {
+	ch.workers.Go(func() {
+		defer ch.connection.contain()
+		work()
+	})
+}
+
+// acceptsVariable allows what describes the client's locale and terminal, and nothing that changes what runs.
+func acceptsVariable(name string) bool {
+	return name == "LANG" || name == "LANGUAGE" || strings.HasPrefix(name, "LC_") ||
+		name == "COLORTERM" || name == "NO_COLOR" || name == "GIT_PROTOCOL"
+}
+
+func (ch *channel) setEnv(data []byte) bool {
+	name, value, err := payload.Env(data)
+	if err != nil || ch.started || !acceptsVariable(name) {
+		return false
+	}
+	limits := ch.connection.config.Limits
+	_, replaces := ch.env[name]
+	switch ch.envBytes += int64(len(name) + len(value)); {
+	case !replaces && len(ch.env) >= limits.EnvVars:
+		ch.overLimit = fmt.Errorf("the client sent more than %d variables (limits.env_vars); send fewer", limits.EnvVars)
+	case ch.envBytes > limits.EnvBytes:
+		ch.overLimit = fmt.Errorf("the client sent more than %d bytes of variables (limits.env_bytes); send less", limits.EnvBytes)
+	default:
+		ch.env[name] = value
+		return true
+	}
+	return false
+}
+
+func (ch *channel) requestTerminal(data []byte) bool {
+	term, terminal, err := payload.PTY(data)
+	if err != nil || ch.started || ch.terminal != nil {
+		return false
+	}
+	ch.term, ch.terminal = term, &terminal
+	return true
+}
+
+func (ch *channel) resize(data []byte) bool {
+	size, err := payload.WindowChange(data)
+	switch {
+	case err != nil || ch.terminal == nil:
+		return false
+	case ch.session != nil:
+		return ch.session.Resize(size) == nil
+	}
+	ch.terminal.Size = size
+	return true
+}
+
+func (ch *channel) signal(data []byte) bool {
+	name, err := payload.Text(data)
+	if err == nil && ch.interrupt != nil {
+		ch.interrupt()
+		return true
+	}
+	return err == nil && ch.session != nil && ch.session.Signal(name) == nil
+}
+
+func (ch *channel) refuseOutput() bool {
+	if ch.session != nil {
+		ch.session.RefuseOutput()
+	} else if ch.interrupt != nil {
+		ch.interrupt()
+	}
+	return ch.started
+}
+
+// start handles a shell or exec request, and returns the work that follows the reply; nil refuses the request.
+func (ch *channel) start(request *ssh.Request) func() {
+	wanted := workspace.Request{Shell: request.Type == "shell", Terminal: ch.terminal}
+	var err error
+	if !wanted.Shell {
+		wanted.Command, err = payload.Text(request.Payload)
+	}
+	if err != nil || ch.started {
+		return nil
+	}
+	ch.started = true
+
+	c := ch.connection
+	switch {
+	case c.login == nil:
+		return func() {
+			ch.refuse(c.refusal)
+			c.windDown()
+		}
+	case ch.overLimit != nil:
+		err = ch.overLimit
+	case c.server.commands.Claims(wanted.Command):
+		return ch.startCommand(wanted.Command)
+	default:
+		wanted.Env = ch.environment()
+		ch.session, err = c.login.Start(wanted)
+	}
+	if err != nil {
+		return func() { ch.refuse(err) }
+	}
+	return ch.attend
+}
+
+// environment is the client's variables, with those that OpenSSH sets.
+func (ch *channel) environment() map[string]string {
+	remote, remotePort, _ := net.SplitHostPort(ch.conn.RemoteAddr().String())
+	local, localPort, _ := net.SplitHostPort(ch.conn.LocalAddr().String())
+	ch.env["SSH_CLIENT"] = strings.Join([]string{remote, remotePort, localPort}, " ")
+	ch.env["SSH_CONNECTION"] = strings.Join([]string{remote, remotePort, local, localPort}, " ")
+	if ch.term != "" {
+		ch.env["TERM"] = ch.term
+	}
+	return ch.env
+}

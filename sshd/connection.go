@@ -1,0 +1,198 @@
+package sshd
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	glider "github.com/gliderlabs/ssh"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/workspace"
+	"github.com/berth-ssh/berth/sshd/internal/admission"
+	"github.com/berth-ssh/berth/sshd/internal/backlog"
+)
+
+const (
+	// farewell is how long a connection that must end gets to take its last messages.
+	farewell = time.Second
+	// maxRejecting bounds the refusals that wait for a client who opens channels and does not read.
+	maxRejecting = 256
+)
+
+// connection is one client, from accept to close. It keeps the limits that held when it arrived.
+type connection struct {
+	server    *Server
+	ctx       glider.Context
+	config    *config.Config
+	socket    *socket
+	budget    *backlog.Budget
+	handshake *admission.Handshake
+	handlers  sync.WaitGroup
+
+	mu      sync.Mutex
+	attempt workspace.Attempt
+	tried   bool
+	// Once a key is verified, one of login and refusal is set, and neither changes again.
+	login   *workspace.Login
+	refusal error
+	// timer is the handshake's time limit, and then the keepalive.
+	timer                  *time.Timer
+	missed                 int
+	probing                bool
+	channels, rejecting    int
+	windingDown, finishing bool
+	reason                 string
+}
+
+func newConnection(ctx glider.Context, s *Server, tcp *net.TCPConn) *connection {
+	c := &connection{server: s, ctx: ctx, config: s.core.Config(), reason: session.Disconnected}
+	limits := c.config.Limits
+	c.attempt.Remote, c.attempt.Local = tcp.RemoteAddr().String(), tcp.LocalAddr().String()
+	c.socket = &socket{
+		Conn:         tcp,
+		writeTimeout: limits.KeepaliveInterval * time.Duration(limits.KeepaliveCount+1),
+		received: func(n int) {
+			c.handshake.Reach(admission.Talking)
+			c.budget.Received(n)
+		},
+	}
+	c.socket.raw, _ = tcp.SyscallConn()
+	c.budget = backlog.New(limits.BufferedBytes, func() { c.drop("limits.buffered_bytes") })
+	remote := tcp.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()
+	c.handshake = s.handshakes.Add(remote, time.Now(), limits.HandshakesPerSource, limits.Handshakes, c.close)
+	c.timer = time.AfterFunc(limits.HandshakeTimeout, c.close)
+	return c
+}
+
+// close ends the connection. The library then notices, and finish runs.
+func (c *connection) close() { c.socket.Close() }
+
+// drop ends a signed-in connection that has broken a limit.
+func (c *connection) drop(limit string) {
+	c.mu.Lock()
+	first := c.reason != session.Closed && c.login != nil
+	c.reason = session.Closed
+	c.mu.Unlock()
+	if first {
+		c.server.log.Warn("closed a connection at its limit", "limit", limit, "remote", c.socket.RemoteAddr().String())
+	}
+	c.close()
+}
+
+// signedIn trades the handshake's limits for a connection's. c.mu is held.
+func (c *connection) signedIn() {
+	c.server.handshakes.Remove(c.handshake)
+	c.timer.Stop()
+	c.timer = time.AfterFunc(c.config.Limits.KeepaliveInterval, c.keepAlive)
+	context.AfterFunc(c.login.Context(), c.windDown)
+}
+
+// keepAlive probes a silent client, and ends the connection when too many probes go unanswered.
+func (c *connection) keepAlive() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.finishing {
+		return
+	}
+	c.timer.Reset(c.config.Limits.KeepaliveInterval)
+	if c.socket.heard.Swap(false) {
+		c.missed = 0
+		return
+	}
+	if c.missed++; c.missed > c.config.Limits.KeepaliveCount {
+		c.reason = session.Timeout
+		c.close()
+	} else if conn, ok := c.ctx.Value(glider.ContextKeyConn).(*ssh.ServerConn); ok && !c.probing {
+		c.probing = true
+		go func() {
+			_, _, _ = conn.SendRequest("keepalive@openssh.com", true, nil) // any answer counts as heard
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.probing = false
+		}()
+	}
+}
+
+// windDown closes the connection once its channels have said their last, or soon anyway.
+func (c *connection) windDown() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.channels == 0 {
+		c.close()
+	} else if !c.windingDown {
+		c.windingDown = true
+		time.AfterFunc(farewell, c.close)
+	}
+}
+
+// finish runs once the connection has ended. Its sessions close before it does.
+func (c *connection) finish() {
+	c.close()
+	c.server.handshakes.Remove(c.handshake)
+	c.mu.Lock()
+	c.finishing = true
+	c.timer.Stop()
+	login, attempt, reason := c.login, c.attempt, c.reason
+	stranger := c.tried && login == nil && c.refusal == nil
+	c.mu.Unlock()
+
+	c.handlers.Wait()
+	if login != nil {
+		login.Close(reason)
+	} else if stranger {
+		c.server.core.Stranger(attempt)
+	}
+}
+
+// serveChannel holds a place under the channel limit until the client, too, has closed the channel.
+func (c *connection) serveChannel(conn *ssh.ServerConn, request ssh.NewChannel) {
+	defer c.contain()
+	c.mu.Lock()
+	limit := c.config.Limits.Channels
+	count, full := &c.channels, c.channels >= limit || c.finishing
+	if full {
+		count = &c.rejecting
+	} else {
+		c.handlers.Add(1)
+		defer c.handlers.Done()
+	}
+	*count++
+	flood := c.rejecting > maxRejecting
+	c.mu.Unlock()
+	defer c.leave(count)
+
+	switch {
+	case flood:
+		c.drop("limits.channels")
+	case full:
+		_ = request.Reject(ssh.ResourceShortage,
+			fmt.Sprintf("berth: this connection already has %d channels (limits.channels); close one, or open another connection", limit))
+	default:
+		if accepted, requests, err := request.Accept(); err == nil {
+			newChannel(c, conn, accepted).serve(requests)
+		}
+	}
+}
+
+func (c *connection) leave(count *int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if *count--; c.windingDown && c.channels == 0 {
+		c.close()
+	}
+}
+
+// contain keeps a panic to its own connection. Defer it in each goroutine that handles a client's bytes.
+func (c *connection) contain() {
+	if cause := recover(); cause != nil {
+		// The value may hold the client's text, so only its type is logged.
+		c.server.log.Error("panic in a connection", "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
+		c.close()
+	}
+}

@@ -1,0 +1,118 @@
+// Package sshd is the front door: it speaks SSH, holds peers to their limits,
+// and passes every decision on to the core.
+//
+// It keeps gliderlabs/ssh's accept loop and handler maps, and replaces its
+// authentication and session handlers, which are not safe to expose.
+package sshd
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"strings"
+	"sync"
+
+	glider "github.com/gliderlabs/ssh"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/berth-ssh/berth/internal/workspace"
+	"github.com/berth-ssh/berth/sshd/internal/admission"
+)
+
+// commands answers the requests that are berth's own, such as `berth list`.
+type commands interface {
+	Claims(line string) bool
+	Run(ctx context.Context, caller *workspace.Caller, line string, stdin io.Reader, stdout, stderr io.Writer) (exit int)
+}
+
+// Server serves SSH on any number of listeners.
+type Server struct {
+	core       *workspace.Core
+	commands   commands
+	log        *slog.Logger
+	glider     *glider.Server
+	handshakes admission.Queue
+
+	mu          sync.Mutex
+	connections map[*connection]bool // nil once closed
+	finished    sync.WaitGroup
+}
+
+// connectionKey finds a *connection in gliderlabs' context and in a ServerConn's permissions.
+type connectionKey struct{}
+
+// New returns a server. version is announced to clients.
+func New(core *workspace.Core, commands commands, version string, log *slog.Logger) *Server {
+	s := &Server{core: core, commands: commands, log: log, connections: map[*connection]bool{}}
+	s.glider = &glider.Server{
+		// OpenSSH's client says that its reader has gone only to a server of this name.
+		Version:      "OpenSSH_compat_berth_" + strings.NewReplacer("-", "_", " ", "_").Replace(version),
+		Handler:      func(glider.Session) {}, // never called; Serve would set it without a lock
+		ConnCallback: s.accept,
+		ServerConfigCallback: func(ctx glider.Context) *ssh.ServerConfig {
+			return ctx.Value(connectionKey{}).(*connection).serverConfig()
+		},
+		ChannelHandlers:   map[string]glider.ChannelHandler{"session": handleSession},
+		RequestHandlers:   map[string]glider.RequestHandler{},
+		SubsystemHandlers: map[string]glider.SubsystemHandler{},
+	}
+	for _, key := range core.HostKeys() {
+		s.glider.AddHostKey(key)
+	}
+	return s
+}
+
+// Serve accepts connections until the listener is closed, and then returns nil.
+func (s *Server) Serve(listener net.Listener) error {
+	if err := s.glider.Serve(listener); !errors.Is(err, net.ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+// Close ends every connection and waits for them. Close the listeners and the
+// core first: users are then told why their sessions end.
+func (s *Server) Close() {
+	s.mu.Lock()
+	connections := s.connections
+	s.connections = nil
+	s.mu.Unlock()
+	for c := range connections {
+		c.windDown()
+	}
+	s.finished.Wait()
+}
+
+func (s *Server) accept(ctx glider.Context, conn net.Conn) net.Conn {
+	tcp, ok := conn.(*net.TCPConn)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !ok || s.connections == nil {
+		return nil
+	}
+	c := newConnection(ctx, s, tcp)
+	ctx.SetValue(connectionKey{}, c)
+	s.connections[c] = true
+	s.finished.Add(1)
+	context.AfterFunc(ctx, func() {
+		defer s.finished.Done()
+		c.finish()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.connections, c)
+	})
+	return c.socket
+}
+
+// handleSession trusts nothing but the ServerConn's permissions, which only a verified key sets.
+func handleSession(_ *glider.Server, conn *ssh.ServerConn, request ssh.NewChannel, _ glider.Context) {
+	if conn.Permissions != nil {
+		if c, ok := conn.Permissions.ExtraData[connectionKey{}].(*connection); ok {
+			c.serveChannel(conn, request)
+			return
+		}
+	}
+	conn.Close()
+}
