@@ -79,6 +79,7 @@ func bigTexts() []bigText {
 		{"script", fill("", "git add \"$f\" && x=$(ls -l)\n", "reboot"), seen},
 		{"elifs", fill("if a; then b; ", "elif a; then b; ", "else reboot; fi"), seen},
 		{"directories", fill("", "cd a;", "reboot"), seen},
+		{"long home", fill("HOME=/"+strings.Repeat("a", 60000)+";", "cd;", "reboot"), seen},
 		{"arguments", fill("rm -rf", " a", ";reboot"), seen},
 		{"here-document", fill("cat >a <<E\n", "( { $a if (\n", "E\nreboot"), seen},
 		{"SQL", fill("psql <<'E'\n", "insert into a values (1);\n", "E\nreboot"), seen},

@@ -39,6 +39,7 @@ type Program struct {
 	PrintsFor string `toml:"prints_for"`
 
 	// Reads says where it takes code from, besides the options in Code.
+	// For find, Code lists the actions that start a command.
 	Reads    Source
 	Code     List
 	Language string

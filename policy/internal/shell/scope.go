@@ -96,7 +96,10 @@ func (s *scope) export(name, text string) {
 
 // Chdir changes the working directory.
 func (s *scope) Chdir(dir string) {
-	if dir = Resolve(s.get(keyDir), dir); len(dir) > maxDir {
+	if len(dir) <= maxDir {
+		dir = Resolve(s.get(keyDir), dir)
+	}
+	if len(dir) > maxDir {
 		dir = Unknown
 	}
 	s.export(keyDir, dir)
