@@ -109,6 +109,10 @@ func (v *verifier) check(line []byte) (problem string) {
 			v.report.Last, v.report.Head, v.firstPrev = l.Seq-1, l.Prev, l.Prev
 		}
 	}
+	if l.Seq < v.report.First {
+		v.report.Last = l.Seq - 1
+		return "was moved: later records stand before it"
+	}
 	if l.Seq != v.report.Last+1 {
 		return fmt.Sprintf("was removed or moved: record %d stands in its place", l.Seq)
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/state"
+	"github.com/berth-ssh/berth/policy"
 )
 
 // Core is one daemon's state.
@@ -86,6 +87,9 @@ func Open(dir *state.Dir, cfg *config.Config, listener string, log *slog.Logger)
 		return nil, errors.Join(err, c.trail.Close())
 	}
 	c.takeOver()
+	if rules, err := policy.Named("guarded"); err == nil {
+		rules.Check("") // loads the rules, so that the first login does not wait for that
+	}
 	if err := c.ensureOwner(); err != nil {
 		return nil, errors.Join(err, c.Close(false))
 	}

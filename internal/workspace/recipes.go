@@ -61,7 +61,7 @@ func (c *Caller) Directions(name string) (Directions, error) {
 		}
 	}
 
-	r := c.core.recipe(c.local)
+	r := c.core.recipe(cmp.Or(c.local, c.core.listener), c.core.Config().PublicAddress)
 	r.IdentityFiles = []string{usualKeyFile(user)}
 	d := Directions{User: user.Name, Command: fmt.Sprintf("ssh %s@%s", firstWorkspace(user), recipe.Alias)}
 	if c.OnHost() && len(user.IdentityFiles) > 0 { // the host's paths mean nothing elsewhere
@@ -97,13 +97,13 @@ func firstWorkspace(user identity.User) string {
 	return strings.ReplaceAll(user.Workspaces[0], "*", "demo")
 }
 
-// recipe names the public address; else the one that the caller reached; else the listener.
-func (c *Core) recipe(reached string) recipe.Recipe {
-	host, port, _ := net.SplitHostPort(cmp.Or(reached, c.listener))
+// recipe names the public address if there is one, and otherwise the address that was reached or listened on.
+func (c *Core) recipe(address, public string) recipe.Recipe {
+	host, port, _ := net.SplitHostPort(address)
 	if ip := net.ParseIP(host); ip != nil && ip.IsUnspecified() {
-		host = "127.0.0.1"
+		host = "localhost"
 	}
-	if publicHost, publicPort, err := net.SplitHostPort(c.Config().PublicAddress); err == nil {
+	if publicHost, publicPort, err := net.SplitHostPort(public); err == nil {
 		host, port = publicHost, cmp.Or(publicPort, port)
 	}
 	return recipe.Recipe{Address: net.JoinHostPort(host, port), HostKey: c.hostKeys[0].PublicKey()}
@@ -140,8 +140,9 @@ func (c *Core) sshConfigOf(user identity.User) string {
 
 // writeRecipes keeps the files for ssh in the state directory true to the current address and users.
 func (c *Core) writeRecipes() (err error) {
-	r := c.recipe("")
-	if r.KnownHostsFile, err = c.dir.WriteFile(knownHostsFile, []byte(r.KnownHosts()+"\n"), 0o644); err != nil {
+	r := c.recipe(c.listener, c.Config().PublicAddress)
+	lines := slices.Compact([]string{r.KnownHosts(), c.recipe(c.listener, "").KnownHosts()})
+	if r.KnownHostsFile, err = c.dir.WriteFile(knownHostsFile, []byte(strings.Join(lines, "\n")+"\n"), 0o644); err != nil {
 		return err
 	}
 	for _, user := range c.current.Load().users.All() {

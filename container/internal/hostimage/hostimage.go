@@ -73,12 +73,12 @@ func generated(hostname string) map[string]string {
 	}
 }
 
-// Exposed returns those of paths that a workspace could reach through binds.
+// Exposed returns those of the absolute paths that a workspace could reach through binds.
 func Exposed(paths, binds []string) []string {
 	var exposed []string
 	for _, path := range paths {
 		path, err := filepath.EvalSymlinks(path)
-		if err != nil || !reachable(filepath.Dir(path)) {
+		if err != nil || !filepath.IsAbs(path) || !reachable(filepath.Dir(path)) {
 			continue
 		}
 		if slices.ContainsFunc(binds, func(bind string) bool { return strings.HasPrefix(path, bind+"/") }) {

@@ -1,0 +1,46 @@
+# Each target installs what it needs, through .ci/setup, and uses sudo unless run by root.
+
+export PATH := $(CURDIR)/bin/go/bin:$(PATH):/usr/local/go/bin:/usr/sbin
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null | sed 's/^v//')
+# The tags only spare the static link its warnings; a plain `go build` gives the same protections.
+TAGS := -tags osusergo,netgo
+BUILD := env CGO_ENABLED=1 go build $(TAGS) -ldflags '-X main.version=$(VERSION)'
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+# Go builds as you. Only the test binaries run as root.
+TEST = env CGO_ENABLED=1 go test $(TAGS) -count=1 -p=1 -exec '$(SUDO) env CI=$(CI) BERTH_TEST_BINARY="$(CURDIR)/$(1)"'
+GOLANGCI_LINT := v2.15.0
+
+.PHONY: build run test bench lint clean
+
+build:
+	@.ci/setup build
+	$(BUILD) -o bin/berth ./cmd/berth
+	@chmod 755 bin/berth
+
+run: build
+	@.ci/setup run
+	$(SUDO) bin/berth serve $(ARGS)
+
+test:
+	@.ci/setup build test
+	$(BUILD) -race -o bin/berth-race ./cmd/berth
+	@chmod 755 bin/berth-race
+	$(call TEST,bin/berth-race) -race -timeout=15m $(ARGS) ./...
+
+bench: build
+	@.ci/setup bench
+	$(call TEST,bin/berth) -run='^$$' -bench=. -benchtime=50x ./internal/e2e
+	$(call TEST,bin/berth) -run='^$$' -bench=. ./policy
+
+lint: bin/golangci-lint-$(GOLANGCI_LINT)
+	env go vet ./...
+	$< run
+
+bin/golangci-lint-$(GOLANGCI_LINT):
+	@.ci/setup build
+	env GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
+	mv bin/golangci-lint $@
+
+clean:
+	rm -rf bin
