@@ -39,7 +39,8 @@ type Record struct {
 	// By is who ordered a change or an end.
 	By          string `json:"by,omitempty"`
 	CommandHash string `json:"command_hash,omitempty"`
-	// Count is the logins that an auth.refused stands for, or the bytes that an audit.repair dropped.
+	// Count is the logins that an auth.refused stands for, the forwards that a
+	// forward.close ends, or the bytes that an audit.repair dropped.
 	Count int64 `json:"count,omitempty"`
 	// Through and ThroughHash name the last record that an audit.prune removed.
 	Through     uint64 `json:"through,omitempty"`
@@ -102,13 +103,15 @@ func (r Record) pairing() (subject string, opens bool) {
 		return "connection " + r.Connection, opens
 	case "session":
 		return "session " + r.Session, opens
+	case "forward":
+		return "forward " + r.Connection + " " + r.Kind, opens
 	case "workspace":
 		return "workspace " + r.Workspace, opens
 	}
 	return "", false
 }
 
-// Closing returns the record that closes r, which opened a connection, session or workspace.
+// Closing returns the record that closes r, which opened a connection, session, forward or workspace.
 func (r Record) Closing(reason string) Record {
 	c := Record{
 		Event: strings.NewReplacer(".open", ".close", ".start", ".stop").Replace(r.Event), Reason: reason,

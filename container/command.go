@@ -20,9 +20,10 @@ type Command struct {
 	ID string
 	// Shell is used where the image has it; else /bin/bash, else /bin/sh.
 	Shell string
-	// Login asks for a login shell. Otherwise the shell runs Text.
-	Login bool
-	Text  string
+	// Login asks for a login shell, and SFTP for berth's own file server, which needs
+	// nothing of the image. Otherwise the shell runs Text.
+	Login, SFTP bool
+	Text        string
 	// Env goes over the standard variables. Nothing of the daemon's is inherited.
 	Env map[string]string
 	// Terminal asks for a PTY in place of pipes.
@@ -50,23 +51,29 @@ func (c *Container) Start(command Command) (*Process, error) {
 	if !filepath.IsLocal(command.ID) || filepath.Base(command.ID) != command.ID {
 		return nil, fmt.Errorf("%q is not a process ID", command.ID)
 	}
-	p := c.newProcess(command.ID)
+	return c.start(command.request(), func(p *Process) ([]int, error) {
+		if command.Terminal != nil {
+			return nil, nil
+		}
+		return p.openPipes(c.record.FirstID + wire.UID)
+	})
+}
+
+// start has the guest start a process. streams returns its standard streams, which start closes.
+func (c *Container) start(request *wire.Start, streams func(*Process) ([]int, error)) (*Process, error) {
+	p := c.newProcess(request.ID)
 	group, err := c.register(p)
 	if err != nil {
 		return nil, err
 	}
-	theirs := []int{group}
-	if command.Terminal == nil {
-		var ends []int
-		ends, err = p.openPipes(c.record.FirstID + wire.UID)
-		theirs = append(theirs, ends...)
-	}
+	ends, err := streams(p)
+	theirs := append([]int{group}, ends...)
 	if err == nil {
-		err = c.guest.Send(wire.Request{Start: command.request()}, theirs...)
+		err = c.guest.Send(wire.Request{Start: request}, theirs...)
 	}
 	wire.CloseAll(theirs)
 	if err == nil {
-		err = p.awaitStart(command.Terminal != nil)
+		err = p.awaitStart(request.Terminal != nil)
 	}
 	if err != nil {
 		p.Close()
@@ -105,6 +112,9 @@ func (command Command) request() *wire.Start {
 		"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
 	}
 	maps.Copy(env, command.Env)
+	if command.SFTP {
+		request.Builtin, env["GOMAXPROCS"] = wire.SFTP, "2" // its threads count against the process limit
+	}
 	delete(env, "SHELL") // the guest sets it to the shell that started
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		request.Env = append(request.Env, []byte(name+"="+env[name]))

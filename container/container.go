@@ -2,6 +2,7 @@ package container
 
 import (
 	"errors"
+	"io"
 	"sync"
 	"time"
 
@@ -34,17 +35,20 @@ type Container struct {
 
 	finish  sync.Once
 	stopErr error
+	relay   relayClient
 
 	mu sync.Mutex
 	// processes has an entry for as long as a session's cgroup exists. It is nil once the guest is gone.
 	processes map[string]*Process
 	watch     watch
+	// sockets are closed, and this is nil, once the guest is gone.
+	sockets map[io.Closer]bool
 }
 
 func (r *Runtime) newContainer(name string, rec record) *Container {
 	return &Container{
 		runtime: r, name: name, record: rec, tree: r.tree(name),
-		done: make(chan struct{}), processes: map[string]*Process{},
+		done: make(chan struct{}), processes: map[string]*Process{}, sockets: map[io.Closer]bool{},
 	}
 }
 
@@ -109,9 +113,13 @@ func (c *Container) listen() {
 	for _, p := range c.processes {
 		close(p.gone)
 	}
-	c.processes = nil
+	sockets := c.sockets
+	c.processes, c.sockets = nil, nil
 	c.watch.stop()
 	c.mu.Unlock()
+	for socket := range sockets {
+		socket.Close()
+	}
 	close(c.done)
 }
 

@@ -1,5 +1,5 @@
 // Package container runs workspaces in runc containers. A Container starts
-// processes, stops, and can be taken over by a later daemon. No host PID, cgroup
+// processes, dials, listens, stops, and can be taken over by a later daemon. No host PID, cgroup
 // path or libcontainer type crosses its interface.
 package container
 
@@ -15,16 +15,22 @@ import (
 	_ "github.com/opencontainers/cgroups/devices" // without it, every device is allowed
 	"github.com/opencontainers/runc/libcontainer"
 	_ "github.com/opencontainers/runc/libcontainer/nsenter" // enters the namespaces before Go starts
+	"golang.org/x/sys/unix"
 
 	"github.com/berth-ssh/berth/container/internal/guest"
+	"github.com/berth-ssh/berth/container/internal/relay"
+	"github.com/berth-ssh/berth/container/internal/sftpserver"
+	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
 const guestArgument = "guest"
 
 // Init must be the first call in main. If this process was started to set up a
-// container or to be its guest, Init does that work and returns true.
+// container or to work inside one, Init does that work and returns true.
 func Init() (handled bool, err error) {
 	switch {
+	case len(os.Args) == 1 && (os.Args[0] == wire.SFTP || os.Args[0] == wire.Relay):
+		return true, runBuiltin(os.Args[0])
 	case len(os.Args) != 2:
 	case os.Args[1] == "init" && os.Getenv("_LIBCONTAINER_INITPIPE") != "":
 		libcontainer.Init() // ends in exec or exit
@@ -35,4 +41,15 @@ func Init() (handled bool, err error) {
 		return true, nil
 	}
 	return false, nil
+}
+
+func runBuiltin(name string) error {
+	// Otherwise a key that may only use SFTP could write to /proc/self/mem, and a session could trace the relay.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return fmt.Errorf("forbid tracing: %w", err)
+	}
+	if name == wire.SFTP {
+		return sftpserver.Serve(os.Stdin, os.Stdout)
+	}
+	return relay.Run()
 }

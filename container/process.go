@@ -109,6 +109,11 @@ func (p *Process) Close() {
 	if p.Stdin != nil {
 		p.Stdin.Close()
 	}
+	p.CloseOutput()
+}
+
+// CloseOutput is Close, except that input on a pipe stays open.
+func (p *Process) CloseOutput() {
 	for _, o := range p.outputs {
 		o.Close()
 	}

@@ -34,6 +34,9 @@ func NewRuntime(owner string) (*Runtime, error) {
 	if err := cgroup.Check(); err != nil {
 		return nil, err
 	}
+	if self, err := os.Stat("/proc/self/exe"); err == nil && self.Mode()&0o001 == 0 {
+		return nil, errors.New("this binary also runs inside containers, under other uids; make it executable for all with chmod a+x")
+	}
 	sum := sha256.Sum256([]byte(owner))
 	r := &Runtime{id: fmt.Sprintf("%x", sum[:6]), live: map[string]bool{}}
 	entries, err := os.ReadDir(r.dir(""))

@@ -4,43 +4,47 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"time"
 
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 	"github.com/berth-ssh/berth/sshd/internal/payload"
 )
 
-const (
-	inputBuffer = 32 << 10 // one packet
-	// exitLag is how long the end of output waits for the exit that usually
-	// follows. Nothing can be written after it, not even why the session ended.
-	exitLag = 250 * time.Millisecond
-)
+const copyBuffer = 32 << 10 // one packet
 
 // attend moves a session's bytes, and reports how it ended.
-func (ch *channel) attend() {
+func (ch *channel) attend(interactive bool) {
 	ch.spawn(ch.forwardInput)
-	ch.session.Deliver(ch, ch.Stderr())
-	select {
-	case <-ch.session.Done():
-	case <-time.After(exitLag):
-		_ = ch.CloseWrite()
-		<-ch.session.Done()
-		outcome, _ := ch.session.Outcome()
-		ch.exit(outcome)
-		return
+	ch.say(ch.connection.takeNotice())
+	// Many clients ask to forward their agent every time, so a command that does not miss it hears nothing.
+	if ch.agentRefusal != nil && interactive {
+		ch.say(prohibited(ch.agentRefusal))
 	}
+	ch.session.Deliver(ch, ch.Stderr())
+	// The end of output waits for the exit. A client that has also ended its input
+	// would close the channel at once, and x/crypto confirms that before the exit status can be sent.
+	<-ch.session.Done()
+
 	outcome, _ := ch.session.Outcome()
 	if outcome.Message != "" && ch.terminal != nil {
 		_, _ = io.WriteString(ch.Stderr(), "\r\n") // the cursor may be anywhere
 	}
+	if ch.agentRefusal != nil && !interactive && outcome.Exit != nil && *outcome.Exit != 0 {
+		ch.say(prohibited(ch.agentRefusal))
+	}
 	ch.conclude(outcome)
+}
+
+// say writes a line of berth's own, unless it is empty.
+func (ch *channel) say(message string) {
+	if message != "" {
+		_, _ = io.WriteString(ch.lines(ch.Stderr()), "berth: "+message+"\n")
+	}
 }
 
 func (ch *channel) forwardInput() {
 	defer ch.session.CloseInput()
-	buffer := make([]byte, inputBuffer)
+	buffer := make([]byte, copyBuffer)
 	for wanted := true; ; {
 		n, err := ch.input.Read(buffer)
 		if n > 0 && wanted {
@@ -73,14 +77,8 @@ func (ch *channel) refuse(err error) {
 
 // conclude ends the channel. No other goroutine may still be writing to it.
 func (ch *channel) conclude(outcome session.Outcome) {
-	if outcome.Message != "" {
-		_, _ = io.WriteString(ch.lines(ch.Stderr()), "berth: "+outcome.Message+"\n")
-	}
+	ch.say(outcome.Message)
 	_ = ch.CloseWrite()
-	ch.exit(outcome)
-}
-
-func (ch *channel) exit(outcome session.Outcome) {
 	switch {
 	case outcome.Signal != "":
 		_, _ = ch.SendRequest("exit-signal", false, payload.ExitSignal(outcome.Signal, outcome.CoreDumped))

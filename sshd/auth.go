@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/berth-ssh/berth/internal/workspace"
 	"github.com/berth-ssh/berth/sshd/internal/admission"
 )
 
@@ -12,7 +13,7 @@ var errDenied = errors.New("permission denied")
 
 // serverConfig pins the algorithms, since the library's defaults include SHA-1.
 func (c *connection) serverConfig() *ssh.ServerConfig {
-	return &ssh.ServerConfig{
+	config := &ssh.ServerConfig{
 		Config: ssh.Config{
 			KeyExchanges: []string{
 				ssh.KeyExchangeMLKEM768X25519, ssh.KeyExchangeCurve25519,
@@ -38,34 +39,49 @@ func (c *connection) serverConfig() *ssh.ServerConfig {
 			c.tried, c.attempt.Name = true, meta.User()
 		},
 	}
+	for _, key := range c.server.core.HostKeys() { // certificates change at a reload
+		config.AddHostKey(key)
+	}
+	return config
 }
 
 // offered answers whether a key would do. The client has proved nothing yet, so
 // nothing here may grant anything (CVE-2024-45337).
 func (c *connection) offered(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-	fingerprint := ssh.FingerprintSHA256(key)
 	c.mu.Lock()
-	c.attempt.Key = fingerprint // for the record of a refusal
+	c.attempt.Key = key // for the record of a refusal
+	attempt := c.attempt
 	c.mu.Unlock()
-	if !c.server.core.KnowsKey(fingerprint) {
+	switch known, noTouch := c.server.core.Recognizes(attempt); {
+	case !known:
 		return nil, errDenied
+	case noTouch:
+		return &ssh.Permissions{Extensions: map[string]string{"no-touch-required": ""}}, nil
 	}
 	return &ssh.Permissions{}, nil
 }
 
-// verified lets the holder of a known key through even when the core refuses
-// them. They are then told why in answer to their first session, which reaches
-// every client; a banner would be lost on `ssh -q` and on most libraries. Until
-// then they still count as a handshake, and its time limit holds.
+// verified has two ways to refuse. A key that cannot be used, such as an expired
+// one, fails with a banner, and the client goes on to its next. A user who may
+// not come in is let through and told why in answer to their first channel, which
+// reaches every client: a banner is lost on `ssh -q` and on most libraries. They
+// still count as a handshake, and its time limit holds.
 func (c *connection) verified(meta ssh.ConnMetadata, key ssh.PublicKey, _ *ssh.Permissions, _ string) (*ssh.Permissions, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.finishing || c.login != nil || c.refusal != nil {
 		return nil, errDenied
 	}
-	c.attempt.Key, c.attempt.Name = ssh.FingerprintSHA256(key), meta.User()
-	if c.login, c.refusal = c.server.core.Connect(c.attempt); c.login != nil {
+	c.attempt.Key, c.attempt.Name, c.recorded = key, meta.User(), true
+	login, err := c.server.core.Connect(c.attempt)
+	switch refusal := new(workspace.Error); {
+	case err == nil:
+		c.login = login
 		c.signedIn()
+	case errors.As(err, &refusal):
+		c.refusal = err
+	default:
+		return nil, &ssh.BannerError{Err: errDenied, Message: "berth: " + err.Error() + "\r\n"}
 	}
 	return &ssh.Permissions{ExtraData: map[any]any{connectionKey{}: c}}, nil
 }

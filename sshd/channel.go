@@ -28,10 +28,12 @@ type channel struct {
 	envBytes int64
 	// overLimit is why the environment was not taken whole. The session then does not start.
 	overLimit error
-	term      string
-	terminal  *container.Terminal
+	// agentRefusal is why the client's agent was not forwarded.
+	agentRefusal error
+	term         string
+	terminal     *container.Terminal
 
-	// After a shell or exec request, started is set, and at most one of session and interrupt.
+	// After a shell, exec or subsystem request, started is set, and at most one of session and interrupt.
 	started   bool
 	session   *session.Session
 	interrupt context.CancelFunc
@@ -46,12 +48,14 @@ func (ch *channel) serve(requests <-chan *ssh.Request) {
 	defer func() {
 		if ch.session != nil {
 			ch.session.Disconnect()
+			// What the client sent before it closed the channel still goes to the command, while the connection lasts.
+			defer context.AfterFunc(ch.connection.ctx, ch.session.CloseInput)()
 		}
 		if ch.interrupt != nil {
 			ch.interrupt()
 		}
-		ch.input.Close()
 		ch.workers.Wait()
+		ch.input.Close()
 	}()
 	for request := range requests {
 		ch.handle(request)
@@ -69,7 +73,9 @@ func (ch *channel) handle(request *ssh.Request) {
 		ok = ch.requestTerminal(request.Payload)
 	case "window-change":
 		ok = ch.resize(request.Payload)
-	case "shell", "exec":
+	case "auth-agent-req@openssh.com":
+		ok = ch.requestAgent()
+	case "shell", "exec", "subsystem":
 		work = ch.start(request)
 		ok = work != nil
 	case "signal":
@@ -123,8 +129,22 @@ func (ch *channel) requestTerminal(data []byte) bool {
 	if err != nil || ch.started || ch.terminal != nil {
 		return false
 	}
+	if login := ch.connection.login; login != nil && !login.MayUseTerminal() {
+		return false
+	}
 	ch.term, ch.terminal = term, &terminal
 	return true
+}
+
+func (ch *channel) requestAgent() bool {
+	c := ch.connection
+	if ch.started || c.login == nil {
+		return false
+	}
+	if ch.agentRefusal = c.forwardAgent(ch.conn); ch.agentRefusal == nil {
+		ch.env["SSH_AUTH_SOCK"] = c.login.AgentSocket()
+	}
+	return ch.agentRefusal == nil
 }
 
 func (ch *channel) resize(data []byte) bool {
@@ -157,37 +177,38 @@ func (ch *channel) refuseOutput() bool {
 	return ch.started
 }
 
-// start handles a shell or exec request, and returns the work that follows the reply; nil refuses the request.
+// start handles a shell, exec or subsystem request, and returns the work that follows the reply; nil refuses the request.
 func (ch *channel) start(request *ssh.Request) func() {
-	wanted := workspace.Request{Shell: request.Type == "shell", Terminal: ch.terminal}
+	wanted := workspace.Request{Shell: request.Type == "shell", SFTP: request.Type == "subsystem", Terminal: ch.terminal}
 	var err error
 	if !wanted.Shell {
 		wanted.Command, err = payload.Text(request.Payload)
 	}
-	if err != nil || ch.started {
+	if err != nil || ch.started || wanted.SFTP && wanted.Command != "sftp" {
 		return nil
 	}
 	ch.started = true
 
 	c := ch.connection
-	switch {
-	case c.login == nil:
+	if c.login == nil {
 		return func() {
 			ch.refuse(c.refusal)
 			c.windDown()
 		}
+	}
+	wanted.Env = ch.environment()
+	switch wanted = c.login.Requested(wanted); {
 	case ch.overLimit != nil:
 		err = ch.overLimit
 	case c.server.commands.Claims(wanted.Command):
 		return ch.startCommand(wanted.Command)
 	default:
-		wanted.Env = ch.environment()
 		ch.session, err = c.login.Start(wanted)
 	}
 	if err != nil {
 		return func() { ch.refuse(err) }
 	}
-	return ch.attend
+	return func() { ch.attend(wanted.Shell && wanted.Terminal != nil) }
 }
 
 // environment is the client's variables, with those that OpenSSH sets.

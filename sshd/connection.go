@@ -22,7 +22,7 @@ const (
 	// farewell is how long a connection that must end gets to take its last messages.
 	farewell = time.Second
 	// maxRejecting bounds the refusals that wait for a client who opens channels and does not read.
-	maxRejecting = 256
+	maxRejecting = 1024
 )
 
 // connection is one client, from accept to close. It keeps the limits that held when it arrived.
@@ -34,20 +34,24 @@ type connection struct {
 	budget    *backlog.Budget
 	handshake *admission.Handshake
 	handlers  sync.WaitGroup
+	listeners listeners
 
 	mu      sync.Mutex
 	attempt workspace.Attempt
-	tried   bool
+	// tried is set by any attempt to sign in, and recorded once the core has seen one.
+	tried, recorded bool
 	// Once a key is verified, one of login and refusal is set, and neither changes again.
 	login   *workspace.Login
 	refusal error
 	// timer is the handshake's time limit, and then the keepalive.
-	timer                  *time.Timer
-	missed                 int
-	probing                bool
-	channels, rejecting    int
-	windingDown, finishing bool
-	reason                 string
+	timer                         *time.Timer
+	missed                        int
+	probing                       bool
+	channels, forwards, rejecting int
+	windingDown, finishing        bool
+	reason                        string
+	// notice is why a remote forward was refused, which the protocol has no way to say. The next session shows it.
+	notice string
 }
 
 func newConnection(ctx glider.Context, s *Server, tcp *net.TCPConn) *connection {
@@ -76,7 +80,7 @@ func (c *connection) close() { c.socket.Close() }
 // drop ends a signed-in connection that has broken a limit.
 func (c *connection) drop(limit string) {
 	c.mu.Lock()
-	first := c.reason != session.Closed && c.login != nil
+	first := c.reason != session.Closed && c.login != nil && !c.finishing
 	c.reason = session.Closed
 	c.mu.Unlock()
 	if first {
@@ -139,9 +143,10 @@ func (c *connection) finish() {
 	c.finishing = true
 	c.timer.Stop()
 	login, attempt, reason := c.login, c.attempt, c.reason
-	stranger := c.tried && login == nil && c.refusal == nil
+	stranger := c.tried && !c.recorded
 	c.mu.Unlock()
 
+	c.listeners.closeAll()
 	c.handlers.Wait()
 	if login != nil {
 		login.Close(reason)
@@ -150,37 +155,46 @@ func (c *connection) finish() {
 	}
 }
 
-// serveChannel holds a place under the channel limit until the client, too, has closed the channel.
+// serveChannel holds a place under its limit until the client, too, has closed the channel.
 func (c *connection) serveChannel(conn *ssh.ServerConn, request ssh.NewChannel) {
 	defer c.contain()
-	c.mu.Lock()
-	limit := c.config.Limits.Channels
-	count, full := &c.channels, c.channels >= limit || c.finishing
-	if full {
-		count = &c.rejecting
-	} else {
-		c.handlers.Add(1)
-		defer c.handlers.Done()
+	limits, isSession := c.config.Limits, request.ChannelType() == "session"
+	count, limit, name := &c.forwards, limits.Forwards, "forwards"
+	if isSession {
+		count, limit, name = &c.channels, limits.Channels, "channels"
 	}
-	*count++
-	flood := c.rejecting > maxRejecting
-	c.mu.Unlock()
-	defer c.leave(count)
-
-	switch {
-	case flood:
-		c.drop("limits.channels")
-	case full:
-		_ = request.Reject(ssh.ResourceShortage,
-			fmt.Sprintf("berth: this connection already has %d channels (limits.channels); close one, or open another connection", limit))
-	default:
-		if accepted, requests, err := request.Accept(); err == nil {
-			newChannel(c, conn, accepted).serve(requests)
+	if !c.enter(count, limit) {
+		if !c.enter(&c.rejecting, maxRejecting) {
+			c.drop("limits." + name)
+			return
 		}
+		defer c.leave(&c.rejecting)
+		_ = request.Reject(ssh.ResourceShortage,
+			fmt.Sprintf("berth: this connection already has %d %s (limits.%[2]s); close some, or open another connection", limit, name))
+		return
+	}
+	defer c.leave(count)
+	if !isSession {
+		c.localForward(request)
+	} else if accepted, requests, err := request.Accept(); err == nil {
+		newChannel(c, conn, accepted).serve(requests)
 	}
 }
 
+// enter takes a place under a limit. finish waits until each has been left.
+func (c *connection) enter(count *int, limit int) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if *count >= limit || c.finishing {
+		return false
+	}
+	*count++
+	c.handlers.Add(1)
+	return true
+}
+
 func (c *connection) leave(count *int) {
+	defer c.handlers.Done()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if *count--; c.windingDown && c.channels == 0 {

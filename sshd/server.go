@@ -54,13 +54,15 @@ func New(core *workspace.Core, commands commands, version string, log *slog.Logg
 		ServerConfigCallback: func(ctx glider.Context) *ssh.ServerConfig {
 			return ctx.Value(connectionKey{}).(*connection).serverConfig()
 		},
-		ChannelHandlers:   map[string]glider.ChannelHandler{"session": handleSession},
-		RequestHandlers:   map[string]glider.RequestHandler{},
+		ChannelHandlers: map[string]glider.ChannelHandler{
+			"session": handleChannel, directTCP: handleChannel, directUnix: handleChannel,
+		},
+		RequestHandlers: map[string]glider.RequestHandler{
+			listenTCP: handleRequest, cancelTCP: handleRequest, listenUnix: handleRequest, cancelUnix: handleRequest,
+		},
 		SubsystemHandlers: map[string]glider.SubsystemHandler{},
 	}
-	for _, key := range core.HostKeys() {
-		s.glider.AddHostKey(key)
-	}
+	s.glider.AddHostKey(core.HostKeys()[0]) // with none, it would make one up
 	return s
 }
 
@@ -106,13 +108,28 @@ func (s *Server) accept(ctx glider.Context, conn net.Conn) net.Conn {
 	return c.socket
 }
 
-// handleSession trusts nothing but the ServerConn's permissions, which only a verified key sets.
-func handleSession(_ *glider.Server, conn *ssh.ServerConn, request ssh.NewChannel, _ glider.Context) {
+// authenticated trusts nothing but the ServerConn's permissions, which only a verified key sets.
+func authenticated(conn *ssh.ServerConn) *connection {
 	if conn.Permissions != nil {
 		if c, ok := conn.Permissions.ExtraData[connectionKey{}].(*connection); ok {
-			c.serveChannel(conn, request)
-			return
+			return c
 		}
 	}
 	conn.Close()
+	return nil
+}
+
+func handleChannel(_ *glider.Server, conn *ssh.ServerConn, request ssh.NewChannel, _ glider.Context) {
+	if c := authenticated(conn); c != nil {
+		c.serveChannel(conn, request)
+	}
+}
+
+func handleRequest(ctx glider.Context, _ *glider.Server, request *ssh.Request) (ok bool, reply []byte) {
+	conn := ctx.Value(glider.ContextKeyConn).(*ssh.ServerConn)
+	if c := authenticated(conn); c != nil && c.login != nil {
+		defer c.contain()
+		return c.remoteForward(conn, request)
+	}
+	return false, nil
 }

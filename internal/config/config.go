@@ -27,6 +27,7 @@ type Config struct {
 	StateDir      string
 	Ciphers       []string
 	Users         []identity.User
+	Trust         identity.Trust
 	Audit         audit.Options
 	Limits        Limits
 	// KeyFiles are the other files that were read.
@@ -126,15 +127,17 @@ func (c *Config) read(path string) error {
 	return decodeFile(path, func(top value) {
 		c.File = top.file
 		top.table(fields{
-			"listen":         func(v value) { c.Listen = nonEmptyList(v, parseListen) },
-			"public_address": func(v value) { c.PublicAddress = parsed(v, parsePublicAddress) },
-			"state_dir":      func(v value) { c.StateDir = v.path() },
-			"ciphers":        func(v value) { c.Ciphers = v.ciphers() },
-			"users":          c.readUsers,
-			"defaults":       func(v value) { c.readLayer("", v) },
-			"workspaces":     c.readWorkspaces,
-			"audit":          c.readAudit,
-			"limits":         c.Limits.read,
+			"listen":            func(v value) { c.Listen = nonEmptyList(v, parseListen) },
+			"public_address":    func(v value) { c.PublicAddress = parsed(v, parsePublicAddress) },
+			"state_dir":         func(v value) { c.StateDir = v.path() },
+			"ciphers":           func(v value) { c.Ciphers = v.ciphers() },
+			"user_ca_file":      c.readAuthorities,
+			"revoked_keys_file": c.readRevocations,
+			"users":             c.readUsers,
+			"defaults":          func(v value) { c.readLayer("", v) },
+			"workspaces":        c.readWorkspaces,
+			"audit":             c.readAudit,
+			"limits":            c.Limits.read,
 		})
 	})
 }

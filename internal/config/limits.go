@@ -16,6 +16,8 @@ type Limits struct {
 	ConnectionsPerUser int
 	Channels           int
 	Sessions           int
+	Forwards           int
+	Listeners          int
 
 	EnvVars       int
 	EnvBytes      int64
@@ -36,6 +38,8 @@ func defaultLimits() Limits {
 		ConnectionsPerUser: 2048, // no one user can take them all
 		Channels:           64,   // OpenSSH allows 10, which editors run into
 		Sessions:           512,  // per workspace; each costs the daemon three descriptors
+		Forwards:           1024, // per connection; an editor or a browser on -D opens hundreds
+		Listeners:          100,  // per connection
 
 		EnvVars:       64, // a full locale is 14
 		EnvBytes:      32 << 10,
@@ -57,6 +61,8 @@ func (l *Limits) read(table value) {
 		"connections_per_user":  count(&l.ConnectionsPerUser),
 		"channels":              count(&l.Channels),
 		"sessions":              count(&l.Sessions),
+		"forwards":              count(&l.Forwards),
+		"listeners":             count(&l.Listeners),
 		"env_vars":              count(&l.EnvVars),
 		"env_bytes":             func(v value) { l.EnvBytes = v.size(256) },
 		"buffered_bytes":        func(v value) { l.BufferedBytes = v.size(4 << 20) },

@@ -8,7 +8,6 @@ import (
 
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/names"
-	"github.com/berth-ssh/berth/internal/textfile"
 	"github.com/berth-ssh/berth/policy"
 )
 
@@ -24,7 +23,7 @@ func (c *Config) readUsers(table value) {
 		c.Users = append(c.Users, c.readUser(name, v))
 	}
 	var conflict *identity.ConflictError
-	if _, err := identity.NewDirectory(c.Users, nil); errors.As(err, &conflict) && len(table.problems) == 0 {
+	if _, err := identity.NewDirectory(c.Users, nil, c.Trust); errors.As(err, &conflict) && len(table.problems) == 0 {
 		places[conflict.User].fail("%v", err)
 	}
 }
@@ -40,6 +39,7 @@ func (c *Config) readUser(name string, table value) identity.User {
 		"max_workspaces": func(v value) { u.MaxWorkspaces = v.count(0, math.MaxInt32) },
 		"owner":          func(v value) { u.Owner = parsed(v, names.Parse) },
 		"policy":         func(v value) { u.Policy = v.choice(policy.Names()...) },
+		"forwarding":     func(v value) { u.Forwarding = new(v.flag()) },
 		"env":            func(v value) { u.Env = v.env() },
 		"shell": func(v value) {
 			u.Shell = parsed(v, func(path string) (string, error) { return path, identity.CheckShell(path) })
@@ -52,21 +52,8 @@ func (c *Config) readUser(name string, table value) identity.User {
 }
 
 func (c *Config) readKeysFile(u *identity.User, v value) {
-	path := v.path()
-	if path == "" {
-		return
-	}
-	text, err := textfile.Read(path)
-	if err != nil {
-		v.fail("%v", err)
-		return
-	}
-	keys, err := identity.ParseKeys(text)
-	if err != nil {
-		v.fail("%s: %v", path, err)
-	}
+	keys, path := keyFile(c, v, parseKeys)
 	u.Keys = append(u.Keys, keys...)
-	c.KeyFiles = append(c.KeyFiles, path)
 	if private, ok := strings.CutSuffix(path, ".pub"); ok {
 		if info, err := os.Stat(private); err == nil && info.Mode().IsRegular() {
 			u.IdentityFiles = []string{private}

@@ -92,6 +92,14 @@ func (v value) scalar() string {
 	return strings.TrimSpace(fmt.Sprint(v.raw()))
 }
 
+func (v value) flag() bool {
+	text := strings.ToLower(v.scalar())
+	if text != "true" && text != "false" {
+		v.fail("%.40q is neither true nor false", v.scalar())
+	}
+	return text == "true"
+}
+
 func (v value) count(least, most int) int {
 	n, err := strconv.Atoi(v.scalar())
 	if err != nil || n < least || n > most {

@@ -15,6 +15,7 @@ type Workspace struct {
 	CPUs        float64
 	Pids        int64
 	Env         map[string]string
+	SSHAgent    bool
 	IdleTimeout time.Duration
 	MaxLifetime time.Duration
 }
@@ -65,6 +66,8 @@ func (c *Config) readLayer(pattern string, table value) {
 			func(w *Workspace, n int) { w.Pids = int64(n) }),
 		"env": setting(&l, value.env,
 			func(w *Workspace, env map[string]string) { maps.Copy(w.Env, env) }),
+		"ssh_agent": setting(&l, value.flag,
+			func(w *Workspace, allowed bool) { w.SSHAgent = allowed }),
 		"idle_timeout": setting(&l, value.timeout,
 			func(w *Workspace, d time.Duration) { w.IdleTimeout = d }),
 		"max_lifetime": setting(&l, value.timeout,

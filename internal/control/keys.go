@@ -53,6 +53,9 @@ func (in *invocation) readKeys(path string) (text string, keys []identity.Key, e
 	if keys, err = identity.ParseKeys(text); err == nil && len(keys) == 0 {
 		err = errors.New("there is no key in it")
 	}
+	for i := 0; i < len(keys) && err == nil; i++ {
+		err = keys[i].Check()
+	}
 	if err != nil {
 		return "", nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -61,17 +64,16 @@ func (in *invocation) readKeys(path string) (text string, keys []identity.Key, e
 
 func (in *invocation) keyCommand() *cobra.Command {
 	add := &cobra.Command{
-		Use: "add NAME --key FILE", Short: "Give a user another key", Args: exactly(1),
+		Use: "add NAME --key FILE", Short: "Give a user another key, or new options for one", Args: exactly(1),
 		Example: `  berth user key add ada --key laptop.pub
   ssh shop@berth berth user key add ada --key - < laptop.pub`,
 	}
 	add.RunE = in.withKeys(add, func(args []string, keys []identity.Key) error {
 		return in.caller.ChangeUser(args[0], func(u *identity.User) error {
 			for _, key := range keys {
-				if !slices.ContainsFunc(u.Keys, hasFingerprint(key.Fingerprint())) {
-					u.Keys = append(u.Keys, key)
-				}
+				u.Keys = slices.DeleteFunc(u.Keys, hasFingerprint(key.Fingerprint()))
 			}
+			u.Keys = append(u.Keys, keys...)
 			return nil
 		})
 	})

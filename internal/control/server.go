@@ -64,7 +64,7 @@ func (in *invocation) checkConfig() error {
 	} else if err != nil {
 		return err
 	}
-	users, err := identity.NewDirectory(cfg.Users, stored)
+	users, err := identity.NewDirectory(cfg.Users, stored, cfg.Trust)
 	if err != nil {
 		return fmt.Errorf("%s: %w", cmp.Or(cfg.File, cfg.StateDir), err)
 	}

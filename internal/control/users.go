@@ -54,6 +54,7 @@ type userFlags struct {
 	role, owner, policy, shell string
 	workspaces                 []string
 	maxWorkspaces              uint16
+	forwarding                 bool
 }
 
 func newUserFlags(c *cobra.Command) *userFlags {
@@ -64,6 +65,7 @@ func newUserFlags(c *cobra.Command) *userFlags {
 	f.set.StringVar(&f.policy, "policy", "", "the policy `NAME` (default: guarded for agents, people for the others)")
 	f.set.StringVar(&f.shell, "shell", "", "the shell's `PATH` in a workspace (default /bin/bash)")
 	f.set.Uint16Var(&f.maxWorkspaces, "max-workspaces", identity.DefaultMaxWorkspaces, "let them make `N` workspaces")
+	f.set.BoolVar(&f.forwarding, "forwarding", false, "let them forward ports, or with =false forbid it (default: all but agents may)")
 	return f
 }
 
@@ -85,6 +87,8 @@ func (f *userFlags) applyOne(u *identity.User, flag string) (err error) {
 	switch flag {
 	case "role":
 		u.Role, err = identity.ParseRole(f.role)
+	case "forwarding":
+		u.Forwarding = &f.forwarding
 	case "max-workspaces":
 		u.MaxWorkspaces = int(f.maxWorkspaces)
 	case "workspaces":
@@ -175,7 +179,7 @@ func (in *invocation) setUserCommand() *cobra.Command {
 	flags := newUserFlags(c)
 	c.RunE = in.inDaemon(func(c *cobra.Command, args []string) error {
 		return in.caller.ChangeUser(args[0], func(u *identity.User) error {
-			if !slices.ContainsFunc([]string{"role", "workspaces", "owner", "policy", "shell", "max-workspaces"}, c.Flags().Changed) {
+			if !slices.ContainsFunc([]string{"role", "workspaces", "owner", "policy", "shell", "max-workspaces", "forwarding"}, c.Flags().Changed) {
 				return errors.New("nothing to change; see `berth user set --help`")
 			}
 			return flags.apply(u)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -64,8 +65,9 @@ func TestStrangerLearnsNothingAndAUserIsToldWhy(t *testing.T) {
 	s := serve(t, "")
 	s.ssh("ada", "vault", "true").ok()
 	answer := func(user, workspace string) string {
-		r := s.ssh(user, workspace, "-o", "LogLevel=INFO", "true")
-		return strings.ReplaceAll(r.stderr, workspace, "NAME")
+		cmd := s.client(user, workspace, "true")
+		cmd.Args = slices.Insert(cmd.Args, 1, "-o", "LogLevel=INFO") // shows banners
+		return strings.ReplaceAll(run(t, cmd).stderr, workspace, "NAME")
 	}
 	contains(t, answer("stranger", "vault"), "Permission denied (publickey)")
 	equal(t, "a stranger's answer", answer("stranger", "vault"), answer("stranger", "nowhere"))
@@ -138,6 +140,18 @@ func TestMalformedRequestsHarmNobodyElse(t *testing.T) {
 	if _, _, err := client.OpenChannel("unheard-of", noise()); !errors.As(err, &refusal) {
 		t.Errorf("an unknown channel type: %v", err)
 	}
+	for _, payload := range [][]byte{nil, {0xff, 0xff, 0xff, 0xff}, {0, 0, 0, 0}, {0, 0, 0, 1, 0, 0, 0, 0, 1}} {
+		for _, kind := range []string{"direct-tcpip", "direct-streamlocal@openssh.com"} {
+			if _, _, err := client.OpenChannel(kind, payload); !errors.As(err, &refusal) {
+				t.Errorf("%s % x: %v", kind, payload, err)
+			}
+		}
+		for _, kind := range []string{"tcpip-forward", "cancel-tcpip-forward", "streamlocal-forward@openssh.com"} {
+			if ok, _, err := client.SendRequest(kind, true, payload); ok || err != nil {
+				t.Errorf("%s % x: accepted %v, error %v", kind, payload, ok, err)
+			}
+		}
+	}
 
 	// Raw noise: in place of the greeting, in place of the first packet, and inside an encrypted stream.
 	for i := range 20 {
@@ -190,8 +204,14 @@ func TestPrintedBlockConnects(t *testing.T) {
 	contains(t, block, directions.text("known_hosts"), "IdentitiesOnly yes")
 	writeFile(t, s.path("block"), block)
 	writeFile(t, s.path("known"), directions.text("known_hosts"))
-	run(t, exec.Command("ssh", "-F", s.path("block"), "-o", "UserKnownHostsFile="+s.path("known"), "-o", "BatchMode=yes", "shop@berth", "true")).ok()
-	s.recorded("event", "session.open", "user", "mia")
+	run(t, exec.Command("ssh", "-F", s.path("block"), "-o", "UserKnownHostsFile="+s.path("known"), "-o", "BatchMode=yes", "shop.berth", "true")).ok()
+	s.recorded("event", "session.open", "user", "mia", "workspace", "shop")
+
+	// Editors list the hosts that have no wildcard.
+	s.ssh("ada", "vault", "true").ok()
+	s.ssh("ada", "scratch-1", "true").ok()
+	hosts := regexp.MustCompile(`(?m)^Host .*`).FindAllString(s.ssh("mia", "shop", "berth ssh-config").ok(), -1)
+	equal(t, "hosts", strings.Join(hosts, ", "), "Host scratch-1.berth, Host shop.berth, Host berth *.berth")
 
 	s.reload("public_address = \"dev.example.com:22\"\n" + team)
 	remote := s.ssh("coder", "shop", "berth ssh-config").ok()

@@ -70,6 +70,8 @@ func TestStopAndDeleteLeaveNothingBehind(t *testing.T) {
 	for _, verb := range [][]string{{"stop"}, {"delete", "--yes"}} {
 		s.ssh("mia", "shop", "echo kept >file; "+detach).ok()
 		piped, terminal := s.hold("coder", "shop"), s.shell("mia")
+		forward := launch(t, s.client("mia", "shop", "-N", "-R", "/tmp/sock:"+s.address, "-R", "0:"+s.address))
+		s.ssh("mia", "shop", "until [ -S /tmp/sock ]; do sleep .1; done").ok()
 		first := s.firstID("shop")
 		guest := s.processesOf(first)
 		if len(guest) != 1 || len(s.processesOf(first+1000)) < 3 || len(s.leftovers()) < 2 {
@@ -82,6 +84,7 @@ func TestStopAndDeleteLeaveNothingBehind(t *testing.T) {
 		equal(t, "the guest is reaped", syscall.Kill(guest[0], 0), error(syscall.ESRCH))
 		equal(t, "mounts", strings.Contains(readFile(t, "/proc/self/mountinfo"), s.dir), false)
 		piped.wait().fails(125, "berth: an operator", "the workspace shop")
+		forward.wait().fails(255)
 		contains(t, terminal.wait().stdout, "berth: an operator")
 		eventually(t, "the descriptors to be closed", func() bool { return descriptors(t, s) <= before })
 

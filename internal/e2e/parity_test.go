@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,19 +11,37 @@ import (
 	"testing"
 )
 
-// TestParity runs shell scripts around OpenSSH's client, and expects what they
-// print against OpenSSH's server. The scripts sleep, so nothing runs beside them.
-func TestParity(t *testing.T) {
-	s := serve(t, "")
-	s.ssh("mia", "shop", "true").ok()
-	bin := t.TempDir()
-	client := s.client("mia", "shop")
-	options := client.Args[1 : len(client.Args)-3] // without the log level, which the cases choose, and the host
-	must(t, os.WriteFile(filepath.Join(bin, "ssh"),
-		fmt.Appendf(nil, "#!/bin/sh\nexec %s '%s' -o HostName=127.0.0.1 \"$@\"\n", client.Path, strings.Join(options, "' '")), 0o755))
+func TestSessionParity(t *testing.T)  { parity(t, "testdata/sessions.txt", 24) }
+func TestTransferParity(t *testing.T) { parity(t, "testdata/transfers.txt", 11) }
 
-	cases := strings.Split(readFile(t, "testdata/sessions.txt"), "\n## ")[1:]
-	equal(t, "cases", len(cases), 24)
+// clientPrograms returns an environment in which ssh, scp and sftp, also under
+// rsync or git, take the host "w" to mean mia's login to shop.
+func clientPrograms(s *server) []string {
+	s.t.Helper()
+	bin := s.t.TempDir()
+	host, port, _ := net.SplitHostPort(s.address)
+	writeFile(s.t, bin+"/config", fmt.Sprintf(
+		"Host w\nHostName %s\nPort %s\nUser shop\nIdentityFile %s\nIdentitiesOnly yes\nBatchMode yes\nUserKnownHostsFile %s/known_hosts\n",
+		host, port, s.path("mia"), s.state))
+	for _, name := range []string{"ssh", "scp", "sftp"} {
+		program, err := exec.LookPath(name)
+		must(s.t, err)
+		must(s.t, os.WriteFile(filepath.Join(bin, name), fmt.Appendf(nil, "#!/bin/sh\nexec %s -F %s/config \"$@\"\n", program, bin), 0o755))
+	}
+	return []string{"PATH=" + bin + ":/usr/bin:/bin", "HOME=" + bin, "SHELL=/bin/bash", "TERM=xterm", "PORT=" + port, "KEY=" + s.path("mia")}
+}
+
+// quickExit spares the SFTP server the second that a race-detecting binary sleeps at its end.
+const quickExit = "[defaults]\nenv = { GORACE = \"atexit_sleep_ms=0\" }\n"
+
+// parity runs shell scripts around OpenSSH's clients, and expects what they
+// print against OpenSSH's server. The scripts sleep, so nothing runs beside them.
+func parity(t *testing.T, file string, count int) {
+	s := serve(t, quickExit+"ssh_agent = true\n")
+	s.ssh("mia", "shop", "true").ok()
+	env := clientPrograms(s)
+	cases := strings.Split(readFile(t, file), "\n## ")[1:]
+	equal(t, "cases", len(cases), count)
 	for _, text := range cases {
 		name, body, _ := strings.Cut(text, "\n")
 		var script, want strings.Builder
@@ -36,7 +55,7 @@ func TestParity(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			shell := exec.Command("bash", "-c", "exec >output 2>&1\n"+script.String())
 			shell.Dir = t.TempDir()
-			shell.Env = []string{"PATH=" + bin + ":/usr/bin:/bin", "HOME=" + bin, "SHELL=/bin/bash", "TERM=xterm"}
+			shell.Env = env
 			shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 			run(t, shell)
 			equal(t, "output", tidy(readFile(t, filepath.Join(shell.Dir, "output"))), tidy(want.String()))

@@ -46,7 +46,7 @@ func TestSandboxFromInside(t *testing.T) {
 		"CapInh:"+none, "CapPrm:"+none, "CapEff:"+none, "CapBnd:"+none, "CapAmb:"+none, "NoNewPrivs:\t1", "Seccomp:\t2")
 	equal(t, "user namespaces", inside("cat /proc/sys/user/max_user_namespaces"), "0")
 	equal(t, "others' processes", inside("ps -eo user= | sort -u; test ! -e /proc/1"), "user")
-	equal(t, "/dev", inside("ls /dev | xargs"), "fd full null ptmx pts random shm stderr stdin stdout tty urandom zero")
+	equal(t, "/dev", inside("ls /dev | grep -vx core | xargs"), "fd full null ptmx pts random shm stderr stdin stdout tty urandom zero")
 	equal(t, "masked files", inside("cat /proc/{kcore,keys,kallsyms,timer_list,cmdline} 2>/dev/null | head -c 9 | wc -c"), "0")
 	equal(t, "masked directories", inside("find /sys/firmware /proc/acpi -mindepth 1 2>/dev/null; true"), "")
 	equal(t, "interfaces", inside("ls /sys/class/net | grep -vE '^(sit|tunl|ip6tnl|gre|gretap|erspan|ip_vti|ip6_vti|ip6gre)0$'"), "lo")

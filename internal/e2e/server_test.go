@@ -246,6 +246,7 @@ func (s *server) balanced() {
 			equal(s.t, "closes of "+open.text(noun), len(having(trail, "event", noun+".close", noun, open.text(noun))), 1)
 		}
 	}
+	equal(s.t, "forward closes", len(having(trail, "event", "forward.close")), len(having(trail, "event", "forward.open")))
 	equal(s.t, "workspace stops", len(having(trail, "event", "workspace.stop")), len(having(trail, "event", "workspace.start")))
 }
 

@@ -148,19 +148,22 @@ func TestLockedHomeCanBeMended(t *testing.T) {
 	equal(t, "directory", s.ssh("mia", "shop", "pwd").ok(), "/workspace")
 }
 
-func TestEndOfOutputComesBeforeTheExit(t *testing.T) {
+func TestStatusArrivesAfterEveryStreamHasClosed(t *testing.T) {
 	t.Parallel()
-	session, err := serve(t, "").dial("mia").NewSession()
+	serve(t, "").ssh("mia", "shop", "exec <&- >&- 2>&-; sleep 1; exit 4").fails(4)
+}
+
+func TestInputSentBeforeACloseIsNotLost(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "")
+	session, err := s.dial("mia").NewSession()
 	must(t, err)
 	stdin, err := session.StdinPipe()
 	must(t, err)
-	stdout, err := session.StdoutPipe()
+	must(t, session.Start("until [ -e go ]; do sleep .1; done; wc -c >count.new; mv count.new count"))
+	_, err = stdin.Write(make([]byte, 1<<20))
 	must(t, err)
-	must(t, session.Start("exec >&- 2>&-; read code; exit $code"))
-	if n, err := stdout.Read(make([]byte, 1)); n != 0 || err == nil {
-		t.Fatal("no end of output")
-	}
-	_, err = stdin.Write([]byte("4\n"))
-	must(t, err)
-	contains(t, session.Wait().Error(), "status 4")
+	must(t, session.Close())
+	s.recorded("event", "session.close", "reason", "disconnected")
+	equal(t, "bytes", s.ssh("mia", "shop", "touch go; until [ -e count ]; do sleep .1; done; cat count").ok(), "1048576")
 }

@@ -10,7 +10,8 @@ import (
 type Directory struct {
 	users map[string]User
 	// keys maps a fingerprint to a user's name.
-	keys map[string]string
+	keys  map[string]string
+	trust Trust
 }
 
 // ConflictError says that one user cannot stand beside the others.
@@ -23,8 +24,8 @@ func (e *ConflictError) Error() string { return e.Problem }
 
 // NewDirectory joins the users of the configuration and those added by command.
 // Where two clash, the *ConflictError names the later one.
-func NewDirectory(configured, stored []User) (*Directory, error) {
-	d := &Directory{users: map[string]User{}, keys: map[string]string{}}
+func NewDirectory(configured, stored []User, trust Trust) (*Directory, error) {
+	d := &Directory{users: map[string]User{}, keys: map[string]string{}, trust: trust}
 	all := slices.DeleteFunc(slices.Concat(configured, stored), func(u User) bool { return u.Fallback && len(configured) > 0 })
 	for _, user := range all {
 		if other, taken := d.users[user.Name]; taken {
@@ -54,15 +55,6 @@ func NewDirectory(configured, stored []User) (*Directory, error) {
 	return d, nil
 }
 
-// ByKey finds the user who may sign in with the key that has this fingerprint.
-func (d *Directory) ByKey(fingerprint string) (User, bool) {
-	user, ok := d.users[d.keys[fingerprint]]
-	if !ok || d.Orphaned(user) {
-		return User{}, false
-	}
-	return user, true
-}
-
 // ByName finds a user, whether or not they may sign in.
 func (d *Directory) ByName(name string) (User, bool) {
 	user, ok := d.users[name]
@@ -90,7 +82,7 @@ func (d *Directory) Obstacle(user User) string {
 	switch {
 	case d.Orphaned(user):
 		return fmt.Sprintf("its owner %s is not a user", user.Owner)
-	case len(user.Keys) == 0:
+	case len(user.Keys) == 0 && len(d.trust.Authorities) == 0:
 		return "no key is listed"
 	case user.Role != Operator && len(user.Workspaces) == 0:
 		return "no workspace is listed"
@@ -98,12 +90,17 @@ func (d *Directory) Obstacle(user User) string {
 	return ""
 }
 
-// Warnings has a line for each user who can reach nothing.
+// Warnings has a line for each user who can reach nothing, and for each key that cannot be used.
 func (d *Directory) Warnings() []string {
 	var warnings []string
 	for _, user := range d.All() {
 		if obstacle := d.Obstacle(user); obstacle != "" {
 			warnings = append(warnings, fmt.Sprintf("user %s has no access: %s", user.Name, obstacle))
+		}
+		for _, key := range user.Keys {
+			if err := key.Check(); err != nil {
+				warnings = append(warnings, fmt.Sprintf("the key %s of %s is refused: %v", key.Fingerprint(), user.Name, err))
+			}
 		}
 	}
 	return warnings

@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -19,6 +20,14 @@ const minRSABits = 2048
 type Key struct {
 	Public  ssh.PublicKey
 	Comment string
+	// Options are as they were written. One that cannot be enforced makes the key unusable; see Check.
+	Options []string
+}
+
+// Check names an option that berth cannot enforce.
+func (k Key) Check() error {
+	_, err := parseOptions(k.Options)
+	return err
 }
 
 // Fingerprint is the form that ssh-keygen -l prints.
@@ -26,7 +35,7 @@ func (k Key) Fingerprint() string { return ssh.FingerprintSHA256(k.Public) }
 
 // MarshalText implements encoding.TextMarshaler.
 func (k Key) MarshalText() ([]byte, error) {
-	line := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(k.Public))) + " " + k.Comment
+	line := strings.Join(k.Options, ",") + " " + strings.TrimSpace(string(ssh.MarshalAuthorizedKey(k.Public))) + " " + k.Comment
 	return []byte(strings.TrimSpace(line)), nil
 }
 
@@ -43,17 +52,25 @@ func ParseKeys(text string) ([]Key, error) {
 		return nil, err
 	}
 	var keys []Key
-	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
-			continue
-		}
+	for number, line := range keyLines(text) {
 		key, err := ParseKey(line)
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", i+1, err)
+			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 		keys = append(keys, key)
 	}
 	return keys, nil
+}
+
+// keyLines yields the lines that are neither blank nor comments, with their numbers.
+func keyLines(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for i, line := range strings.Split(text, "\n") {
+			if line = strings.TrimSpace(line); line != "" && line[0] != '#' && !yield(i+1, line) {
+				return
+			}
+		}
+	}
 }
 
 // ParseKey reads one authorized_keys line. No error repeats the line, which may be a secret given by mistake.
@@ -61,25 +78,38 @@ func ParseKey(line string) (Key, error) {
 	if err := wrongFormat(line); err != nil {
 		return Key{}, err
 	}
+	key, err := parseLine(line)
+	if err != nil {
+		return Key{}, err
+	}
+	if _, ok := key.Public.(*ssh.Certificate); ok {
+		return Key{}, errors.New("this is a certificate; list its authority in user_ca_file, or give the plain key")
+	}
+	return key, checkStrength(key.Public)
+}
+
+func parseLine(line string) (key Key, err error) {
+	line = strings.TrimSpace(line)
 	// Text copied from a web page or a chat may have no-break spaces.
-	line = strings.TrimSpace(strings.ReplaceAll(line, "\u00a0", " "))
-	public, comment, options, _, err := ssh.ParseAuthorizedKey([]byte(line))
-	if err != nil || strings.Contains(line, "\n") {
-		return Key{}, errors.New(`not a public key; expected one line such as "ssh-ed25519 AAAA... comment"`)
+	for _, spelling := range []string{line, strings.ReplaceAll(line, "\u00a0", " ")} {
+		key.Public, key.Comment, key.Options, _, err = ssh.ParseAuthorizedKey([]byte(spelling))
+		if err == nil && !strings.ContainsAny(line, "\r\n") {
+			return key, nil
+		}
 	}
-	if len(options) > 0 {
-		option, _, _ := strings.Cut(options[0], "=")
-		return Key{}, fmt.Errorf("berth cannot enforce the key option %.40q; remove it", option)
-	}
+	return Key{}, errors.New(`not a public key; expected one line such as "ssh-ed25519 AAAA... comment"`)
+}
+
+func checkStrength(public ssh.PublicKey) error {
 	if !slices.Contains(keyTypes(), public.Type()) {
-		return Key{}, fmt.Errorf("a key of type %s is not accepted; make one with `ssh-keygen -t ed25519`", public.Type())
+		return fmt.Errorf("a key of type %s is not accepted; make one with `ssh-keygen -t ed25519`", public.Type())
 	}
 	if plain, ok := public.(ssh.CryptoPublicKey); ok {
 		if key, ok := plain.CryptoPublicKey().(*rsa.PublicKey); ok && key.N.BitLen() < minRSABits {
-			return Key{}, fmt.Errorf("an RSA key of %d bits is too weak; make one with `ssh-keygen -t ed25519`", key.N.BitLen())
+			return fmt.Errorf("an RSA key of %d bits is too weak; make one with `ssh-keygen -t ed25519`", key.N.BitLen())
 		}
 	}
-	return Key{Public: public, Comment: comment}, nil
+	return nil
 }
 
 func keyTypes() []string {

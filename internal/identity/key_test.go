@@ -32,7 +32,6 @@ func TestParseKeys(t *testing.T) {
 		"PuTTY-User-Key-File-3: ssh-ed25519\n":       "puttygen",
 		"---- BEGIN SSH2 PUBLIC KEY ----\n":          "ssh-keygen -i",
 		line + "\n" + line[:40] + "\n" + line[40:]:   "line 2: not a public key",
-		"tunnel=\"0\" " + line:                       `"tunnel"`,
 		string(ssh.MarshalAuthorizedKey(weakPublic)): "1024 bits",
 	} {
 		if _, err := ParseKeys(bad); err == nil || !strings.Contains(err.Error(), want) {

@@ -51,6 +51,8 @@ type User struct {
 	Policy string            `json:"policy,omitempty"`
 	Shell  string            `json:"shell,omitempty"`
 	Env    map[string]string `json:"env,omitempty"`
+	// Forwarding is nil for the role's default.
+	Forwarding *bool `json:"forwarding,omitempty"`
 	// IdentityFiles are where the private keys are on the host, if known. They go into printed recipes.
 	IdentityFiles []string `json:"identity_files,omitempty"`
 	// Fallback marks the operator that berth makes for itself. It counts only while the configuration has no users.
@@ -68,6 +70,14 @@ func (u User) PolicyName() string {
 		return "people"
 	}
 	return "guarded"
+}
+
+// MayForward reports whether the user may forward ports and sockets.
+func (u User) MayForward() bool {
+	if u.Forwarding != nil {
+		return *u.Forwarding
+	}
+	return u.Role.AtLeast(Member)
 }
 
 // MayUse reports whether the user reaches a workspace.

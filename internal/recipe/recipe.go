@@ -19,6 +19,8 @@ type Recipe struct {
 	Address       string
 	HostKey       ssh.PublicKey
 	IdentityFiles []string
+	// Workspaces each get a Host of their own, since editors list only names without wildcards.
+	Workspaces []string
 	// KnownHostsFile holds the KnownHosts line already. If it is empty, the block shows the line in a comment.
 	KnownHostsFile string
 }
@@ -36,7 +38,10 @@ func (r Recipe) Block() string {
 	if r.KnownHostsFile == "" {
 		fmt.Fprintf(&b, "# Add this line to ~/.ssh/known_hosts, without the #:\n# %s\n", r.KnownHosts())
 	}
-	fmt.Fprintf(&b, "Host %s\n  HostName %s\n  Port %s\n", Alias, configWord(host), port)
+	for _, workspace := range r.Workspaces {
+		fmt.Fprintf(&b, "Host %s.%s\n  User %[1]s\n", workspace, Alias)
+	}
+	fmt.Fprintf(&b, "Host %s *.%[1]s\n  HostName %s\n  Port %s\n", Alias, configWord(host), port)
 	for _, file := range r.IdentityFiles {
 		fmt.Fprintf(&b, "  IdentityFile %s\n", configWord(file))
 	}

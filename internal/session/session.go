@@ -19,6 +19,7 @@ import (
 const (
 	Terminal = "terminal"
 	Command  = "command"
+	SFTP     = "sftp"
 )
 
 const (
@@ -136,7 +137,8 @@ func (s *Session) Signal(name string) error {
 	return s.process.Signal(signal)
 }
 
-// Disconnect is for a client that has gone. As in OpenSSH, a terminal is hung up and a command on pipes runs on.
+// Disconnect is for a client that has gone. As in OpenSSH, a terminal is hung up and a command
+// on pipes runs on. The door may still Write what the client had sent, and must then CloseInput.
 func (s *Session) Disconnect() {
 	outcome := Outcome{Cause: Cause{Reason: Disconnected}}
 	select {
@@ -144,7 +146,7 @@ func (s *Session) Disconnect() {
 		outcome = outcomeOf(s.exit, s.Workspace)
 	default:
 	}
-	s.finish(outcome, s.process.Close)
+	s.finish(outcome, s.process.CloseOutput)
 }
 
 // End ends the session for a cause, and leaves its processes to whoever stops the container.

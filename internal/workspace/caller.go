@@ -1,7 +1,9 @@
 package workspace
 
 import (
+	"reflect"
 	"strings"
+	"sync/atomic"
 
 	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/internal/identity"
@@ -16,12 +18,23 @@ type Caller struct {
 	core *Core
 	name string
 	// role is the one held at login. Losing it ends the login.
-	role identity.Role
-	key  string
+	role       identity.Role
+	credential identity.Credential
+	// restrictions are the credential's at login. A change of them ends the login too.
+	restrictions identity.Restrictions
+	// checked spares each action the certificate's signature while the settings stay the same.
+	checked atomic.Pointer[check]
 	// workspace is the one logged in to; empty on the host.
 	workspace     string
 	connection    string
 	remote, local string
+}
+
+// check is what one version of the settings makes of a credential.
+type check struct {
+	settings *settings
+	user     identity.User
+	err      error
 }
 
 // Host returns the caller for commands that come through admin.sock.
@@ -38,14 +51,26 @@ func (c *Caller) user() (identity.User, error) {
 	if c.OnHost() {
 		return identity.User{Name: hostUser, Role: identity.Operator}, nil
 	}
-	user, ok := c.core.current.Load().users.ByKey(c.key)
-	switch {
-	case !ok || user.Name != c.name:
-		return identity.User{}, refused("your access was revoked; ask an operator")
-	case !user.Role.AtLeast(c.role):
-		return identity.User{}, refused("your role is now %s; connect again", user.Role)
+	current, last := c.core.current.Load(), c.checked.Load()
+	if last == nil || last.settings != current {
+		last = &check{settings: current}
+		last.user, last.err = c.authorize(current.users)
+		c.checked.Store(last)
 	}
-	return user, mayUse(user, c.workspace)
+	return last.user, last.err
+}
+
+func (c *Caller) authorize(users *identity.Directory) (identity.User, error) {
+	grant, err := users.Authenticate(c.credential)
+	switch {
+	case err != nil || grant.User.Name != c.name:
+		return identity.User{}, refused("your access was revoked; ask an operator")
+	case !grant.User.Role.AtLeast(c.role):
+		return identity.User{}, refused("your role is now %s; connect again", grant.User.Role)
+	case !reflect.DeepEqual(grant.Restrictions, c.restrictions):
+		return identity.User{}, refused("the options of your key have changed; connect again")
+	}
+	return grant.User, mayUse(grant.User, c.workspace)
 }
 
 func mayUse(user identity.User, workspace string) error {
@@ -83,7 +108,7 @@ func (c *Caller) AuditDir() (string, error) {
 // record starts an audit record of something that the caller does.
 func (c *Caller) record(event string, user identity.User) audit.Record {
 	return audit.Record{
-		Event: event, User: c.name, Role: string(user.Role), Key: c.key,
+		Event: event, User: c.name, Role: string(user.Role), Key: c.credential.Fingerprint(),
 		Remote: c.remote, Workspace: c.workspace, Connection: c.connection,
 	}
 }

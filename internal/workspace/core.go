@@ -41,11 +41,15 @@ type Core struct {
 	// changes serialises reloads and changes to users, each of which replaces current.
 	changes sync.Mutex
 	current atomic.Pointer[settings]
+	// hostCertificates are replaced at each reload.
+	hostCertificates atomic.Pointer[[]ssh.Signer]
 
 	mu         sync.Mutex
 	closing    bool
 	workspaces map[string]*workspace
 	logins     map[*Login]bool
+	// awake counts, by workspace, the logins that keep it from being idle.
+	awake map[string]int
 	// sessions has each session until its last process is gone, and then recent has it for a while.
 	sessions map[string]*entry
 	recent   []*entry
@@ -62,7 +66,7 @@ type settings struct {
 }
 
 func newSettings(cfg *config.Config, stored []identity.User) (*settings, error) {
-	users, err := identity.NewDirectory(cfg.Users, stored)
+	users, err := identity.NewDirectory(cfg.Users, stored, cfg.Trust)
 	return &settings{cfg, stored, users}, err
 }
 
@@ -71,6 +75,7 @@ func Open(dir *state.Dir, cfg *config.Config, listener string, log *slog.Logger)
 	c := &Core{
 		dir: dir, log: log, listener: listener,
 		workspaces: map[string]*workspace{}, logins: map[*Login]bool{}, sessions: map[string]*entry{},
+		awake: map[string]int{},
 	}
 	if err := c.load(cfg); err != nil {
 		return nil, err
@@ -102,6 +107,9 @@ func (c *Core) load(cfg *config.Config) (err error) {
 		return err
 	}
 	if c.hostKeys, err = c.dir.HostKeys(); err != nil {
+		return err
+	}
+	if err := c.loadHostCertificates(); err != nil {
 		return err
 	}
 	if c.commandKey, err = c.dir.CommandKey(); err != nil {
@@ -164,8 +172,16 @@ func (c *Core) owe(r audit.Record) {
 	}
 }
 
-// HostKeys are the server's keys.
-func (c *Core) HostKeys() []ssh.Signer { return c.hostKeys }
+// HostKeys are the server's keys, and then its certificates.
+func (c *Core) HostKeys() []ssh.Signer { return slices.Concat(c.hostKeys, *c.hostCertificates.Load()) }
+
+func (c *Core) loadHostCertificates() error {
+	certificates, err := c.dir.HostCertificates(c.hostKeys)
+	if err == nil {
+		c.hostCertificates.Store(&certificates)
+	}
+	return err
+}
 
 // Config is the current configuration.
 func (c *Core) Config() *config.Config { return c.current.Load().config }
@@ -175,6 +191,9 @@ func (c *Core) Reload(cfg *config.Config) error {
 	c.changes.Lock()
 	defer c.changes.Unlock()
 	next, err := newSettings(cfg, c.current.Load().stored)
+	if err == nil {
+		err = c.loadHostCertificates()
+	}
 	if err != nil {
 		return err
 	}

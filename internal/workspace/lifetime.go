@@ -19,19 +19,24 @@ type run struct {
 	timer     *time.Timer
 }
 
-// hold counts one more open session, starting the container if need be. w's transition lock is held.
-func (c *Core) hold(w *workspace, user identity.User) (*run, error) {
+// ensureRunning starts the container if need be. w's transition lock is held.
+func (c *Core) ensureRunning(w *workspace, user identity.User) error {
 	c.mu.Lock()
 	closing := c.closing
 	c.mu.Unlock()
 	if closing {
-		return nil, errClosing()
+		return errClosing()
 	}
-	c.stopIfDue(w)
-	if w.run == nil {
-		if err := c.boot(w, user); err != nil {
-			return nil, err
-		}
+	if c.stopIfDue(w); w.run != nil {
+		return nil
+	}
+	return c.boot(w, user)
+}
+
+// hold counts one more open session in a running container. w's transition lock is held.
+func (c *Core) hold(w *workspace, user identity.User) (*run, error) {
+	if err := c.ensureRunning(w, user); err != nil {
+		return nil, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -90,7 +95,7 @@ func (c *Core) deadlines(w *workspace) (idle, lifetime time.Time) {
 		return idle, lifetime
 	}
 	settings := c.Config().Workspace(w.name)
-	if settings.IdleTimeout > 0 && w.run.open == 0 {
+	if settings.IdleTimeout > 0 && w.run.open == 0 && c.awake[w.name] == 0 {
 		idle = w.run.idleSince.Add(settings.IdleTimeout)
 	}
 	if settings.MaxLifetime > 0 {

@@ -2,9 +2,11 @@ package workspace
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"sync"
+	"errors"
+	"net/netip"
+	"time"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/internal/identity"
@@ -14,12 +16,23 @@ import (
 
 // Attempt is someone at the door.
 type Attempt struct {
-	// Key is a fingerprint.
-	Key string
+	// Key is a public key or a certificate; nil if none was offered.
+	Key ssh.PublicKey
 	// Name is the login name as it came, which should name a workspace.
 	Name string
 	// Remote and Local are the two ends' addresses.
 	Remote, Local string
+}
+
+func (a Attempt) credential() identity.Credential {
+	remote, _ := netip.ParseAddrPort(a.Remote)
+	return identity.Credential{Key: a.Key, Remote: remote.Addr(), At: time.Now()}
+}
+
+// refusal starts the record of a refused attempt.
+func (a Attempt) refusal(reason string) audit.Record {
+	workspace, _ := names.Parse(a.Name)
+	return audit.Record{Key: a.credential().Fingerprint(), Remote: a.Remote, Workspace: workspace, Reason: reason}
 }
 
 // Login is a Caller with an open connection.
@@ -28,32 +41,42 @@ type Login struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	opened audit.Record
-	once   sync.Once
+
+	// The core's mutex guards these.
+	forwards map[string]int64 // how many of each kind
+	awake    bool
 }
 
-// KnowsKey reports whether a key may sign in. It has no effect, and does not
-// look at the login name, so a stranger learns nothing about workspaces.
-func (c *Core) KnowsKey(fingerprint string) bool {
-	_, ok := c.current.Load().users.ByKey(fingerprint)
-	return ok
+// Recognizes reports whether a key's signature is worth asking for, and whether
+// a security key may make it without a touch. It has no effect, and does not look
+// at the login name, so a stranger learns nothing about workspaces.
+func (c *Core) Recognizes(a Attempt) (known, noTouch bool) {
+	grant, err := c.current.Load().users.Authenticate(a.credential())
+	return !errors.Is(err, identity.ErrUnknownKey), grant.Restrictions.NoTouch
 }
 
 // Stranger records an attempt that proved no known key.
-func (c *Core) Stranger(a Attempt) {
-	workspace, _ := names.Parse(a.Name)
-	c.refusals.add(audit.Record{Key: a.Key, Remote: a.Remote, Workspace: workspace, Reason: "no-valid-key"})
-}
+func (c *Core) Stranger(a Attempt) { c.refusals.add(a.refusal("no-valid-key")) }
 
-// Connect admits someone who has proved that they hold a.Key. The error is for them to read.
+// Connect admits someone who has proved that they hold a.Key. The error is for
+// them to read. An *Error refuses the user; any other refuses only this key.
 func (c *Core) Connect(a Attempt) (*Login, error) {
-	user, ok := c.current.Load().users.ByKey(a.Key)
-	if !ok {
+	credential := a.credential()
+	grant, err := c.current.Load().users.Authenticate(credential)
+	if denial := new(identity.Denial); errors.As(err, &denial) {
+		r := a.refusal(denial.Reason)
+		r.User = denial.User
+		c.refusals.add(r)
+	} else if err != nil {
 		c.Stranger(a)
-		return nil, refused("your access was revoked; ask an operator")
 	}
+	if err != nil {
+		return nil, err
+	}
+	user := grant.User
 	workspace, err := names.Parse(a.Name)
-	login := &Login{Caller: Caller{
-		core: c, name: user.Name, role: user.Role, key: a.Key,
+	login := &Login{forwards: map[string]int64{}, Caller: Caller{
+		core: c, name: user.Name, role: user.Role, credential: credential, restrictions: grant.Restrictions,
 		workspace: workspace, connection: session.NewID(), remote: a.Remote, local: a.Local,
 	}}
 	login.opened = login.record("connection.open", user)
@@ -65,8 +88,8 @@ func (c *Core) Connect(a Attempt) (*Login, error) {
 		reason, err = c.admit(login, user)
 	}
 	if reason != "" {
-		r := login.opened
-		r.Connection, r.Reason = "", reason
+		r := a.refusal(reason)
+		r.User, r.Role = user.Name, string(user.Role)
 		c.refusals.add(r)
 	}
 	if err != nil {
@@ -103,58 +126,41 @@ func (c *Core) admit(login *Login, user identity.User) (reason string, err error
 	}
 	login.ctx, login.cancel = context.WithCancelCause(context.Background())
 	c.logins[login] = true
+	_, err = login.mayForward(localForward)
+	login.keepAwake(err == nil)
 	return "", nil
 }
 
 // Context ends with the login. Its cause is a *session.Cause.
 func (l *Login) Context() context.Context { return l.ctx }
 
+// MayUseTerminal reports whether the key allows a PTY.
+func (l *Login) MayUseTerminal() bool { return !l.restrictions.NoPTY }
+
+// Requested is for the door to call with each request for a session or one of berth's
+// own commands. It returns what is to be done: a forced command takes the request's place.
+func (l *Login) Requested(request Request) Request {
+	l.core.mu.Lock()
+	l.keepAwake(l.core.logins[l] && l.forwarded())
+	l.core.mu.Unlock()
+	return l.force(request)
+}
+
 // Close is for the door to call when the connection has ended.
 func (l *Login) Close(reason string) {
+	if _, err := l.user(); err != nil { // the client left as soon as its session was killed
+		reason = session.Revoked
+	}
 	l.end(&session.Cause{Reason: reason, Message: "the connection has ended"})
 }
 
 func (l *Login) end(cause *session.Cause) {
-	l.once.Do(func() {
-		l.core.owe(l.opened.Closing(cause.Reason))
-		l.core.mu.Lock()
+	l.core.mu.Lock()
+	defer l.core.mu.Unlock()
+	if l.core.logins[l] {
 		delete(l.core.logins, l)
-		l.core.mu.Unlock()
+		l.closeForwards(cause.Reason)
+		l.core.owe(l.opened.Closing(cause.Reason))
 		l.cancel(cause)
-	})
-}
-
-// revoke ends what the current settings no longer allow.
-func (c *Core) revoke() {
-	c.mu.Lock()
-	entries := slices.Collect(maps.Values(c.sessions))
-	logins := slices.Collect(maps.Keys(c.logins))
-	c.mu.Unlock()
-
-	for _, e := range entries {
-		c.enforce(e)
-	}
-	for _, login := range logins {
-		if _, err := login.user(); err != nil {
-			login.end(&session.Cause{Reason: session.Revoked, Message: err.Error()})
-		}
-	}
-}
-
-// enforce kills a session whose opener has lost the right to it. What an ended
-// session left running, such as tmux, outlasts a change of keys, but not the user's access.
-func (c *Core) enforce(e *entry) {
-	_, err := e.opener.user()
-	if err == nil {
-		return
-	}
-	if _, ended := e.Outcome(); ended {
-		users := c.current.Load().users
-		if user, ok := users.ByName(e.User); ok && users.Obstacle(user) == "" && user.MayUse(e.Workspace) {
-			return
-		}
-	}
-	if err := e.Kill(&session.Cause{Reason: session.Revoked, Message: err.Error()}); err != nil {
-		c.log.Error("cannot kill a revoked session", "session", e.ID, "error", err)
 	}
 }

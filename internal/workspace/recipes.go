@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -62,7 +63,7 @@ func (c *Caller) Directions(name string) (Directions, error) {
 	}
 
 	r := c.core.recipe(cmp.Or(c.local, c.core.listener), c.core.Config().PublicAddress)
-	r.IdentityFiles = []string{usualKeyFile(user)}
+	r.IdentityFiles, r.Workspaces = []string{usualKeyFile(user)}, c.core.workspacesOf(user)
 	d := Directions{User: user.Name, Command: fmt.Sprintf("ssh %s@%s", firstWorkspace(user), recipe.Alias)}
 	if c.OnHost() && len(user.IdentityFiles) > 0 { // the host's paths mean nothing elsewhere
 		r.IdentityFiles = user.IdentityFiles
@@ -86,6 +87,19 @@ func usualKeyFile(user identity.User) string {
 		}
 	}
 	return "~/.ssh/berth_" + user.Name
+}
+
+// workspacesOf names those that a user reaches, and those granted by name that are not made yet.
+func (c *Core) workspacesOf(user identity.User) []string {
+	c.mu.Lock()
+	all := slices.AppendSeq(slices.Clone(user.Workspaces), maps.Keys(c.workspaces))
+	c.mu.Unlock()
+	all = slices.DeleteFunc(all, func(name string) bool { return strings.Contains(name, "*") || !user.MayUse(name) })
+	if len(all) == 0 {
+		return []string{firstWorkspace(user)}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 func madeKeyComment(user string) string { return user + "@berth" }

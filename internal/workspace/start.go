@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"maps"
+	"syscall"
 	"time"
 
 	"github.com/berth-ssh/berth/audit"
@@ -20,12 +21,33 @@ const maxCommand = 131071
 
 // Request asks for a session in the caller's workspace.
 type Request struct {
-	// Shell asks for a login shell. Otherwise the shell runs Command.
-	Shell   bool
-	Command string
+	// Shell asks for a login shell, and SFTP for the file server. Otherwise the shell runs Command.
+	Shell, SFTP bool
+	Command     string
 	// Env is what the door has accepted. It goes over the configured variables.
 	Env      map[string]string
 	Terminal *container.Terminal
+
+	forced bool
+}
+
+// force puts the key's forced command in the place of a request. As in OpenSSH,
+// the command finds what was asked for in SSH_ORIGINAL_COMMAND, and "internal-sftp" means SFTP.
+func (c *Caller) force(request Request) Request {
+	const internalSFTP = "internal-sftp"
+	command := c.restrictions.Command
+	if command == nil || request.forced {
+		return request
+	}
+	forced := Request{Command: *command, SFTP: *command == internalSFTP, Env: map[string]string{}, Terminal: request.Terminal, forced: true}
+	maps.Copy(forced.Env, request.Env)
+	if request.SFTP {
+		request.Command = internalSFTP
+	}
+	if !request.Shell {
+		forced.Env["SSH_ORIGINAL_COMMAND"] = request.Command
+	}
+	return forced
 }
 
 // Start is the one way to a process in a workspace. The caller must Deliver the session's output.
@@ -34,12 +56,19 @@ func (c *Caller) Start(request Request) (*session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	request = c.force(request)
 	open := c.record("session.open", user)
-	open.Kind = session.Command
-	if request.Terminal != nil {
+	switch {
+	case request.SFTP:
+		open.Kind, request.Command, request.Terminal = session.SFTP, "", nil
+	case request.Terminal == nil:
+		open.Kind = session.Command
+	case c.restrictions.NoPTY:
+		return nil, refused("this key may not have a terminal; connect with ssh -T")
+	default:
 		open.Kind = session.Terminal
 	}
-	if !request.Shell {
+	if !request.Shell && !request.SFTP {
 		open.CommandHash = c.core.commandHash(request.Command)
 	}
 	if err := c.core.judge(user, request, open); err != nil {
@@ -75,7 +104,7 @@ func (c *Core) judge(user identity.User, request Request, record audit.Record) e
 	if !request.Shell {
 		decision = rules.Check(request.Command)
 	}
-	if decision.Verdict == policy.Allow {
+	if decision.Verdict == policy.Allow || request.SFTP { // both policies allow file transfer
 		return nil
 	}
 	record.Event, record.Family, record.Rule, record.Reason = "policy.refused", decision.Family, decision.Rule, string(decision.Verdict)
@@ -119,11 +148,12 @@ func (c *Caller) launch(w *workspace, user identity.User, request Request, open 
 	maps.Copy(env, user.Env)
 	maps.Copy(env, request.Env)
 	process, err := r.box.Start(container.Command{
-		ID: open.Session, Shell: user.Shell, Login: request.Shell, Text: request.Command, Env: env, Terminal: request.Terminal,
+		ID: open.Session, Shell: user.Shell, Login: request.Shell, SFTP: request.SFTP, Text: request.Command,
+		Env: env, Terminal: request.Terminal,
 	})
 	if err != nil {
 		record(session.Outcome{Cause: session.Cause{Reason: session.StartFailed}})
-		return nil, core.startError(w.name, err)
+		return nil, core.startError("start the session", w.name, err)
 	}
 	info := session.Info{ID: open.Session, Workspace: w.name, User: user.Name, Kind: open.Kind, Started: time.Now()}
 	e := &entry{Session: session.New(info, process, record), opener: c, run: r}
@@ -131,13 +161,15 @@ func (c *Caller) launch(w *workspace, user identity.User, request Request, open 
 	return e, nil
 }
 
-func (c *Core) startError(workspace string, err error) error {
+func (c *Core) startError(action, workspace string, err error) error {
 	var limit *container.LimitError
 	switch {
 	case errors.As(err, &limit):
 		return failed("%s is at %v; %s", workspace, limit, session.Remedy(limit))
+	case errors.Is(err, syscall.E2BIG):
+		return failed("the command and its variables are too long for the kernel; send less")
 	case errors.Is(err, container.ErrStopped):
 		return failed("%v", session.ContainerLost(workspace))
 	}
-	return c.fault("start the session", workspace, err)
+	return c.fault(action, workspace, err)
 }

@@ -16,6 +16,7 @@ type UserStatus struct {
 	Role       identity.Role `json:"role"`
 	Workspaces []string      `json:"workspaces"`
 	Policy     string        `json:"policy"`
+	Forwarding bool          `json:"forwarding"`
 	Owner      string        `json:"owner,omitempty"`
 	// Keys are fingerprints.
 	Keys []string `json:"keys"`
@@ -41,7 +42,7 @@ func (c *Caller) Users() ([]UserStatus, error) {
 	for _, u := range users.All() {
 		row := UserStatus{
 			Name: u.Name, Role: u.Role, Workspaces: append([]string{}, u.Workspaces...), Policy: u.PolicyName(),
-			Owner: u.Owner, Keys: []string{}, Source: "state", Obstacle: users.Obstacle(u),
+			Forwarding: u.MayForward(), Owner: u.Owner, Keys: []string{}, Source: "state", Obstacle: users.Obstacle(u),
 		}
 		if u.Configured {
 			row.Source = "config"

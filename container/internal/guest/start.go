@@ -52,7 +52,7 @@ func (g *guest) start(c call) {
 		attr.Sys.Setctty = true
 	}
 
-	pid, err := startShell(c.Start, attr)
+	pid, err := startProgram(c.Start, attr)
 	if err != nil {
 		tty.Close()
 		fail(err)
@@ -62,12 +62,18 @@ func (g *guest) start(c call) {
 	_ = c.daemon.Send(wire.Event{Started: &answer}, attached...)
 }
 
-// startShell starts the first shell that the user can run. As in OpenSSH, a home
-// directory that cannot be entered gives a session in /, so that it can be mended.
-func startShell(request *wire.Start, attr syscall.ProcAttr) (pid int, err error) {
+// startProgram starts a builtin, or the first shell that the user can run. As in OpenSSH,
+// a home directory that cannot be entered gives a session in /, so that it can be mended.
+func startProgram(request *wire.Start, attr syscall.ProcAttr) (pid int, err error) {
 	env := slices.Clip(attr.Env)
 	err = syscall.ENOENT
 	for _, attr.Dir = range []string{wire.Home, "/"} {
+		if request.Builtin != "" {
+			if pid, err = syscall.ForkExec("/proc/self/exe", []string{request.Builtin}, &attr); unusable(err) {
+				continue
+			}
+			return pid, err
+		}
 		for _, shell := range request.Shells {
 			argv := []string{path.Base(shell), "-c", string(request.Text)}
 			if request.Login {

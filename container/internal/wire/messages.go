@@ -34,6 +34,8 @@ type Enter struct{}
 // Text travels as bytes because JSON strings cannot hold invalid UTF-8.
 type Start struct {
 	ID string `json:"id"`
+	// Builtin is started in place of a shell.
+	Builtin string `json:"builtin,omitempty"`
 	// Shells are tried in order.
 	Shells   []string  `json:"shells"`
 	Login    bool      `json:"login,omitempty"`

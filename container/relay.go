@@ -1,0 +1,151 @@
+package container
+
+import (
+	"crypto/rand"
+	"errors"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/berth-ssh/berth/container/internal/wire"
+)
+
+// relayLinger is how long an unused relay keeps its memory and threads.
+const relayLinger = 30 * time.Second
+
+var errRelayEnded = errors.New("the workspace's relay process ended")
+
+// relayClient is the daemon's end of a container's relay, which it starts on demand.
+// The workspace's user can kill or stop that process, so nothing depends on it for long.
+type relayClient struct {
+	mu      sync.Mutex
+	conn    *wire.Conn // nil while none runs
+	idle    *time.Timer
+	lastID  uint64
+	waiting map[uint64]chan relayAnswer
+}
+
+type relayAnswer struct {
+	wire.Reply
+	fds []int
+}
+
+// call returns the relay's answer. The caller closes its descriptors.
+func (c *Container) call(call wire.Call) (a relayAnswer, err error) {
+	if a, err = c.callOnce(call); errors.Is(err, errRelayEnded) {
+		a, err = c.callOnce(call)
+	}
+	switch {
+	case err != nil:
+		return a, err
+	case a.UnknownHost:
+		err = &SocketError{"Name or service not known"}
+	case a.Errno != 0:
+		err = &SocketError{a.Errno.Error()}
+	default:
+		return a, nil
+	}
+	wire.CloseAll(a.fds)
+	return relayAnswer{}, err
+}
+
+func (c *Container) callOnce(call wire.Call) (relayAnswer, error) {
+	r := &c.relay
+	r.mu.Lock()
+	if r.conn == nil {
+		if err := c.startRelay(); err != nil {
+			r.mu.Unlock()
+			return relayAnswer{}, err
+		}
+	}
+	r.lastID++
+	call.ID = r.lastID
+	answer, conn := make(chan relayAnswer, 1), r.conn
+	r.waiting[call.ID] = answer
+	r.idle.Reset(relayLinger)
+	r.mu.Unlock()
+
+	stuck := time.AfterFunc(guestTimeout, func() { conn.Close() })
+	defer stuck.Stop()
+	if conn.Send(call) != nil {
+		conn.Close()
+	}
+	a, ok := <-answer
+	if !ok {
+		return a, errRelayEnded
+	}
+	return a, nil
+}
+
+// startRelay is called with the relay's mutex held.
+func (c *Container) startRelay() error {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return os.NewSyscallError("socketpair", err)
+	}
+	defer unix.Close(ends[1])
+	socket, err := fromDescriptor(ends[0], net.FileConn)
+	if err != nil {
+		return err
+	}
+	request := &wire.Start{ID: "relay" + rand.Text(), Builtin: wire.Relay, Env: [][]byte{[]byte("GOMAXPROCS=1")}}
+	process, err := c.start(request, func(*Process) ([]int, error) { return duplicates(ends[1], 3) })
+	if err != nil {
+		socket.Close()
+		return err
+	}
+	r, conn := &c.relay, wire.New(socket.(*net.UnixConn))
+	r.conn, r.waiting = conn, map[uint64]chan relayAnswer{}
+	// No call waits longer than the linger, so none is cut short.
+	r.idle = time.AfterFunc(relayLinger, func() { conn.Close() })
+	if !c.own(conn) {
+		conn.Close()
+	}
+	go c.listenToRelay(conn, process)
+	return nil
+}
+
+func duplicates(fd, n int) (fds []int, err error) {
+	for range n {
+		duplicate, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			return fds, err
+		}
+		fds = append(fds, duplicate)
+	}
+	return fds, nil
+}
+
+func (c *Container) listenToRelay(conn *wire.Conn, process *Process) {
+	r := &c.relay
+	for {
+		var a relayAnswer
+		var err error
+		if a.fds, err = conn.Receive(&a.Reply); err != nil {
+			break
+		}
+		r.mu.Lock()
+		answer := r.waiting[a.ID]
+		delete(r.waiting, a.ID)
+		r.mu.Unlock()
+		if answer == nil {
+			wire.CloseAll(a.fds)
+			break
+		}
+		answer <- a
+	}
+	conn.Close()
+	c.disown(conn)
+
+	r.mu.Lock()
+	r.idle.Stop()
+	for _, answer := range r.waiting {
+		close(answer)
+	}
+	r.conn, r.waiting = nil, nil
+	r.mu.Unlock()
+	_ = process.Kill() // in case it was stopped, and cannot see the end of its input
+}
