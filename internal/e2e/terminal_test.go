@@ -123,6 +123,7 @@ env = { C = "zed" }
 func TestCommandTextArrivesUnchanged(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "")
+	equal(t, "the status at the start", s.ssh("mia", "shop", "echo $?").ok(), "0")
 	equal(t, "bytes that are not UTF-8", s.ssh("mia", "shop", "printf '\xff\xfe' | od -An -tx1").ok(), "ff fe")
 
 	client := s.dial("mia")

@@ -1,5 +1,6 @@
 # Read by bash, also for a command that came over SSH.
-[[ $- == *i* && -z ${__berth_branch+set} ]] || return 0
+# The test succeeds before the return, because bash keeps its status for a bare `exit`.
+[[ $- != *i* || ${__berth_branch+set} ]] && return
 
 # The client may name a UTF-8 locale that is not installed here. Programs would then treat text as ASCII.
 if [[ $LANG == *.[Uu][Tt][Ff]*8 ]]; then
