@@ -40,7 +40,7 @@ type Spec struct {
 }
 
 // record is what a later daemon needs to take a container over. It is written
-// last, so a container without one never finished starting.
+// last and removed first, so a container without one was starting or stopping.
 type record struct {
 	FirstID int       `json:"first_id"`
 	Memory  int64     `json:"memory"`
@@ -200,7 +200,7 @@ func (c *Container) adopt(home string) error {
 		err = json.Unmarshal(data, &c.record)
 	}
 	if err != nil {
-		return fmt.Errorf("it never finished starting: %w", err)
+		return fmt.Errorf("it was starting or stopping: %w", err)
 	}
 	if id, err := identify(home); err != nil || id != c.record.Home {
 		return errors.New("its directory was removed or replaced")

@@ -3,6 +3,8 @@ package container
 import (
 	"errors"
 	"io"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -63,6 +65,8 @@ func (c *Container) Done() <-chan struct{} { return c.done }
 // the container but its home directory.
 func (c *Container) Stop() error {
 	c.finish.Do(func() {
+		// A guest that is stopping starts nothing more, so should this daemon die, the next must not adopt it.
+		_ = os.Remove(filepath.Join(c.runtime.dir(c.name), recordFile))
 		// Closing also frees a Send that the guest is not reading.
 		impatient := time.AfterFunc(stopGrace, func() { c.guest.Close() })
 		defer impatient.Stop()

@@ -111,7 +111,10 @@ func (in *invocation) tree() *cobra.Command {
 	flags.StringVar(&in.source.StateDir, "state-dir", "", "use the state directory `DIR`")
 	flags.StringVar(&in.workspace, "workspace", "", "look only at the workspace `NAME`")
 	flags.BoolVar(&in.json, "json", false, "print one JSON object per line")
-	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+	root.PersistentPreRunE = func(c *cobra.Command, _ []string) error {
+		if in.caller != nil && c.Hidden { // shell completion, which writes its errors to the process's own stderr
+			return onlyOnHost("completion")
+		}
 		for _, name := range []string{"config", "state-dir"} {
 			if in.overSSH() && flags.Changed(name) {
 				return onlyOnHost("--" + name)

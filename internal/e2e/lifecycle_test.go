@@ -205,6 +205,22 @@ func TestKillingTheDaemonAtAnyMomentLosesNothing(t *testing.T) {
 	s.balanced()
 }
 
+func TestAStopCutShortIsFinishedByTheNextDaemon(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "")
+	p := launch(t, s.client("mia", "shop", "trap '' HUP; trap 'touch asked' TERM; echo ready; for i in {1..3000}; do sleep .1; done 2>/dev/null"))
+	p.expect("ready")
+	launch(t, s.command("workspace", "stop", "shop"))
+	eventually(t, "the stop to begin", func() bool {
+		_, err := os.Stat(s.home("shop") + "/asked")
+		return err == nil
+	})
+	s.stop(syscall.SIGKILL)
+	s.start()
+	equal(t, "state", s.stateOf("shop"), "stopped")
+	s.ssh("mia", "shop", "true").ok()
+}
+
 func TestAKilledGuestIsReplaced(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "")

@@ -65,6 +65,7 @@ func TestNothingTypedPrintedOrRunIsKept(t *testing.T) {
 	s.ssh("coder", "shop", "$MARKER").fails(126)
 	s.ssh("coder", "shop", "berth policy check -- echo MARKER-checked").ok()
 	s.ssh("coder", "shop", "berth MARKER-unknown").fails(2)
+	s.ssh("coder", "shop", "berth __complete list --MARKER-completed x").fails(126)
 
 	kept, searched := s.berth("list", "--all", "--json").ok(), 0
 	search := func(root string) {
