@@ -21,8 +21,6 @@ func (ch *channel) attend(interactive bool) {
 		ch.say(prohibited(ch.agentRefusal))
 	}
 	ch.session.Deliver(ch, ch.Stderr())
-	// The end of output waits for the exit. A client that has also ended its input
-	// would close the channel at once, and x/crypto confirms that before the exit status can be sent.
 	<-ch.session.Done()
 
 	outcome, _ := ch.session.Outcome()
@@ -78,7 +76,6 @@ func (ch *channel) refuse(err error) {
 // conclude ends the channel. No other goroutine may still be writing to it.
 func (ch *channel) conclude(outcome session.Outcome) {
 	ch.say(outcome.Message)
-	_ = ch.CloseWrite()
 	switch {
 	case outcome.Signal != "":
 		_, _ = ch.SendRequest("exit-signal", false, payload.ExitSignal(outcome.Signal, outcome.CoreDumped))
@@ -87,5 +84,8 @@ func (ch *channel) conclude(outcome session.Outcome) {
 	default:
 		_, _ = ch.SendRequest("exit-status", false, payload.ExitStatus(session.ExitFailed))
 	}
+	// The end of output comes last. A client that has also ended its input answers it
+	// by closing the channel, and x/crypto confirms that at once: a later status would be lost.
+	_ = ch.CloseWrite()
 	_ = ch.Close()
 }

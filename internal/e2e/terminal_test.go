@@ -154,6 +154,14 @@ func TestStatusArrivesAfterEveryStreamHasClosed(t *testing.T) {
 	serve(t, "").ssh("mia", "shop", "exec <&- >&- 2>&-; sleep 1; exit 4").fails(4)
 }
 
+func TestStatusComesBeforeTheEndOfOutput(t *testing.T) {
+	t.Parallel()
+	log := serve(t, "").ssh("mia", "shop", "-vv", "exit 3").stderr
+	if status := strings.Index(log, "rtype exit-status"); status < 0 || strings.Index(log, "rcvd eof") < status {
+		t.Error(log)
+	}
+}
+
 func TestInputSentBeforeACloseIsNotLost(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "")
