@@ -8,10 +8,10 @@ TAGS := -tags osusergo,netgo
 BUILD := env CGO_ENABLED=1 go build $(TAGS) -ldflags '-X main.version=$(VERSION)'
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Go builds as you. Only the test binaries run as root.
-TEST = env CGO_ENABLED=1 go test $(TAGS) -count=1 -p=1 -exec '$(SUDO) env CI=$(CI) BERTH_TEST_BINARY="$(CURDIR)/$(1)"'
+TEST = env CGO_ENABLED=1 go test $(TAGS) -count=1 -p=1 -exec '$(SUDO) env CI=$(CI) "BERTH_TEST_BINARY=$(CURDIR)/$(1)"'
 GOLANGCI_LINT := v2.15.0
 
-.PHONY: build run test bench lint clean
+.PHONY: build run test test-clients bench lint clean
 
 build:
 	@.ci/setup build
@@ -28,13 +28,18 @@ test:
 	@chmod 755 bin/berth-race
 	$(call TEST,bin/berth-race) -race -timeout=15m $(ARGS) ./...
 
+# A later -tags replaces an earlier one.
+test-clients: build
+	@.ci/setup clients
+	$(call TEST,bin/berth) $(TAGS),clients -v -timeout=20m -run='^TestClient' $(ARGS) ./internal/e2e
+
 bench: build
 	@.ci/setup bench
 	$(call TEST,bin/berth) -run='^$$' -bench=. -benchtime=50x ./internal/e2e
 	$(call TEST,bin/berth) -run='^$$' -bench=. ./policy
 
 lint: bin/golangci-lint-$(GOLANGCI_LINT)
-	env go vet ./...
+	env go vet -tags clients ./...
 	$< run
 
 bin/golangci-lint-$(GOLANGCI_LINT):
