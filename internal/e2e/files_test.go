@@ -105,8 +105,10 @@ func TestAFailedTransferHarmsNoOtherFile(t *testing.T) {
 	s.ssh("mia", "shop", "echo precious >other").ok()
 
 	for _, upload := range []string{"scp -q big w:", "scp -qO big w:", "echo put big | sftp -qb- w", "rsync --inplace big w:"} {
-		if r := s.script("head -c 3M /dev/zero >big; " + upload); r.code == 0 || r.stderr == "" {
-			t.Errorf("%s onto a full disk: exit %d, %q", upload, r.code, r.stderr)
+		if r := s.script("head -c 3M /dev/zero >big; " + upload); r.code == 0 {
+			t.Errorf("%s onto a full disk succeeded", upload)
+		} else if r.stderr == "" && !strings.HasPrefix(upload, "rsync") { // rsync may kill its ssh before that prints the reason
+			t.Errorf("%s onto a full disk gave no reason", upload)
 		}
 		s.ssh("mia", "shop", "rm -f big").ok()
 	}
