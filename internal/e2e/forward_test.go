@@ -53,16 +53,16 @@ func ask(dialer proxy.Dialer, network, address string) string {
 	return exchange(conn, err, "hi")
 }
 
-// master starts a connection with no session, and returns a function that gives it orders.
-func (s *server) master(user, workspace string) (*process, func(args ...string) result) {
+// master starts a connection of mia's with no session, and returns a function that gives it orders.
+func (s *server) master(workspace string) (*process, func(args ...string) result) {
 	s.t.Helper()
 	dir, err := os.MkdirTemp("", "berth") // short enough for a socket
 	must(s.t, err)
 	s.t.Cleanup(func() { os.RemoveAll(dir) })
 	order := func(args ...string) result {
-		return s.ssh(user, workspace, append([]string{"-S", dir + "/m"}, args...)...)
+		return s.ssh("mia", workspace, append([]string{"-S", dir + "/m"}, args...)...)
 	}
-	p := launch(s.t, s.client(user, workspace, "-NM", "-S", dir+"/m"))
+	p := launch(s.t, s.client("mia", workspace, "-NM", "-S", dir+"/m"))
 	eventually(s.t, "the master", func() bool { return order("-O", "check").code == 0 })
 	return p, order
 }
@@ -87,7 +87,7 @@ func TestLocalForwards(t *testing.T) {
 		}
 	}
 
-	_, order := s.master("mia", "shop")
+	_, order := s.master("shop")
 	tcp, socks, socket := freePort(t), freePort(t), s.path("l")
 	order("-O", "forward", "-L", tcp+":/tmp/echo.sock", "-L", socket+":[::1]:8006", "-D", socks).ok()
 	equal(t, "-L from TCP to a Unix socket", ask(proxy.Direct, "tcp", tcp), "shop:hi")
@@ -133,7 +133,7 @@ func TestForwardsNeverReachTheHost(t *testing.T) {
 func TestRemoteForwards(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "")
-	master, order := s.master("mia", "shop")
+	master, order := s.master("shop")
 	// The client's side of each forward is the daemon's own port, which greets.
 	greets := func(family, address string) bool {
 		return s.ssh("mia", "shop", fmt.Sprintf(`/usr/bin/python3 -c 'import socket
@@ -225,10 +225,10 @@ func TestAForwardStartsItsWorkspaceAndKeepsItUp(t *testing.T) {
 	client := s.dial("mia")
 	contains(t, ask(client, "tcp", "localhost:8000"), "connection refused")
 	s.startEcho("shop")
-	unused, _ := s.master("mia", "scratch-1")
+	unused, _ := s.master("scratch-1")
 	s.startEcho("scratch-1")
 	// A connection that has only had sessions is no activity.
-	_, order := s.master("mia", "scratch-2")
+	_, order := s.master("scratch-2")
 	order("true").ok()
 	s.recorded("event", "workspace.stop", "workspace", "scratch-2", "reason", "idle")
 
