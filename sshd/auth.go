@@ -6,7 +6,6 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/berth-ssh/berth/internal/workspace"
-	"github.com/berth-ssh/berth/sshd/internal/admission"
 )
 
 var errDenied = errors.New("permission denied")
@@ -33,7 +32,7 @@ func (c *connection) serverConfig() *ssh.ServerConfig {
 		PublicKeyCallback:         c.offered,
 		VerifiedPublicKeyCallback: c.verified,
 		AuthLogCallback: func(meta ssh.ConnMetadata, _ string, _ error) {
-			c.handshake.Reach(admission.Authenticating)
+			c.handshake.Authenticating()
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			c.tried, c.attempt.Name = true, meta.User()

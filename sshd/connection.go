@@ -62,14 +62,14 @@ func newConnection(ctx glider.Context, s *Server, tcp *net.TCPConn) *connection 
 		Conn:         tcp,
 		writeTimeout: limits.KeepaliveInterval * time.Duration(limits.KeepaliveCount+1),
 		received: func(n int) {
-			c.handshake.Reach(admission.Talking)
+			c.handshake.Received(n)
 			c.budget.Received(n)
 		},
 	}
 	c.socket.raw, _ = tcp.SyscallConn()
 	c.budget = backlog.New(limits.BufferedBytes, func() { c.drop("limits.buffered_bytes") })
 	remote := tcp.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()
-	c.handshake = s.handshakes.Add(remote, time.Now(), limits.HandshakesPerSource, limits.Handshakes, c.close)
+	c.handshake = s.handshakes.Add(remote, limits.HandshakesPerSource, limits.Handshakes, c.close)
 	c.timer = time.AfterFunc(limits.HandshakeTimeout, c.close)
 	return c
 }

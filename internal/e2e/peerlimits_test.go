@@ -58,6 +58,20 @@ func TestIdleHandshakesDoNotLockAUserOut(t *testing.T) {
 	s.ssh("mia", "shop", "true").ok()
 }
 
+func TestOneSourceKeepsOnlyItsShare(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "[limits]\nhandshakes_per_source = 4\nhandshake_timeout = \"1h\"\n")
+	var idle []net.Conn
+	for range 6 {
+		conn := s.connect()
+		_, _ = conn.Read(make([]byte, 1)) // the server has taken it
+		idle = append(idle, conn)
+	}
+	closedByServer(t, idle[0])
+	closedByServer(t, idle[1])
+	s.ssh("mia", "shop", "true").ok()
+}
+
 func TestAuthTries(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "[limits]\nauth_tries = 2\n")

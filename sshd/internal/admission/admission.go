@@ -1,6 +1,6 @@
 // Package admission bounds the connections that have not signed in. It never
 // turns a new one away, since a flood would then lock everyone out: it evicts
-// the one that looks least like a real user.
+// the one that looks most like the flood.
 package admission
 
 import (
@@ -11,32 +11,39 @@ import (
 	"time"
 )
 
-// stale is far longer than a handshake takes unless it waits for a person.
-const stale = 2 * time.Second
-
-// Stage is how far a handshake has come.
-type Stage int32
-
-// The stages, in order.
 const (
-	Silent Stage = iota
-	Talking
-	Authenticating
+	// grace is how long a handshake is safe from its own source's limit, while the
+	// total allows. A fast flood from a user's address would otherwise evict them before they could answer.
+	grace = 500 * time.Millisecond
+	// greeting is the most that a client sends before its key exchange (RFC 4253, section 4.2).
+	greeting = 255
 )
 
 // Handshake is one waiting connection.
 type Handshake struct {
-	source netip.Prefix
-	since  time.Time
-	stage  atomic.Int32
-	evict  func()
+	source         netip.Prefix
+	since          time.Time
+	received       atomic.Int64
+	authenticating atomic.Bool
+	evict          func()
 }
 
-// Reach notes progress.
-func (h *Handshake) Reach(stage Stage) {
-	if h.stage.Load() < int32(stage) {
-		h.stage.Store(int32(stage))
+// Received counts bytes from the client.
+func (h *Handshake) Received(n int) { h.received.Add(int64(n)) }
+
+// Authenticating notes that the key exchange is done.
+func (h *Handshake) Authenticating() { h.authenticating.Store(true) }
+
+const stages = 3
+
+func (h *Handshake) stage() int {
+	switch {
+	case h.authenticating.Load():
+		return 2
+	case h.received.Load() > greeting:
+		return 1
 	}
+	return 0
 }
 
 // Queue is the waiting connections. The zero value is empty.
@@ -47,28 +54,44 @@ type Queue struct {
 	total    int
 }
 
-// Add makes room within the limits and enters a connection. evict closes it.
-func (q *Queue) Add(remote netip.Addr, now time.Time, perSource, total int, evict func()) *Handshake {
-	h := &Handshake{source: sourceOf(remote), since: now, evict: evict}
-	var victims []*Handshake
+// Add enters a connection, and makes room within the limits. evict closes it, and must not call the queue.
+func (q *Queue) Add(remote netip.Addr, perSource, total int, evict func()) *Handshake {
+	h := &Handshake{source: sourceOf(remote), since: time.Now(), evict: evict}
 	q.mu.Lock()
-	for len(q.bySource[h.source]) >= perSource {
-		victims = append(victims, q.take(h.source, now))
-	}
+	defer q.mu.Unlock()
 	for q.total >= total {
-		victims = append(victims, q.take(q.busiest(), now))
+		q.expel(q.victim(q.busiest()))
 	}
 	if q.bySource == nil {
 		q.bySource = map[netip.Prefix][]*Handshake{}
 	}
 	q.bySource[h.source] = append(q.bySource[h.source], h)
 	q.total++
-	q.mu.Unlock()
-
-	for _, victim := range victims {
-		victim.evict()
+	if !q.trim(h.source, perSource) {
+		time.AfterFunc(grace, func() {
+			q.mu.Lock()
+			defer q.mu.Unlock()
+			q.trim(h.source, perSource) // if it fails again, a later Add has set another timer
+		})
 	}
 	return h
+}
+
+// trim brings a source within its limit, unless the next to go is still in its grace.
+func (q *Queue) trim(source netip.Prefix, limit int) (within bool) {
+	for len(q.bySource[source]) > limit {
+		victim := q.victim(source)
+		if time.Since(victim.since) < grace {
+			return false
+		}
+		q.expel(victim)
+	}
+	return true
+}
+
+func (q *Queue) expel(h *Handshake) {
+	q.remove(h)
+	h.evict()
 }
 
 // Remove takes out a connection that has signed in or ended. It is safe twice.
@@ -90,15 +113,17 @@ func (q *Queue) remove(h *Handshake) {
 	}
 }
 
-// take removes a source's oldest handshake if it is stale, and otherwise the oldest of those that have done least.
-func (q *Queue) take(source netip.Prefix, now time.Time) *Handshake {
-	waiting := q.bySource[source]
-	victim := waiting[0]
-	if now.Sub(victim.since) < stale {
-		victim = slices.MinFunc(waiting, func(a, b *Handshake) int { return int(a.stage.Load() - b.stage.Load()) })
+// victim is the oldest at the stage where most of a source's handshakes stand.
+// A flood piles up where it stops, and a user passes through.
+func (q *Queue) victim(source netip.Prefix) *Handshake {
+	var counts [stages]int
+	var oldest [stages]*Handshake
+	for _, h := range slices.Backward(q.bySource[source]) {
+		stage := h.stage()
+		counts[stage]++
+		oldest[stage] = h
 	}
-	q.remove(victim)
-	return victim
+	return oldest[slices.Index(counts[:], slices.Max(counts[:]))]
 }
 
 // busiest is the source with the most handshakes, and among equals the one with the oldest.

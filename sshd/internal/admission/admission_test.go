@@ -4,37 +4,85 @@ import (
 	"net/netip"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
-func TestEviction(t *testing.T) {
-	var q Queue
-	var evicted []string
-	now := time.Unix(0, 0)
-	add := func(name, address string, stage Stage, want ...string) *Handshake {
-		t.Helper()
-		evicted, now = nil, now.Add(time.Millisecond)
-		h := q.Add(netip.MustParseAddr(address), now, 2, 4, func() { evicted = append(evicted, name) })
-		h.Reach(stage)
-		if !slices.Equal(evicted, want) {
-			t.Errorf("%s evicted %v, want %v", name, evicted, want)
-		}
-		return h
+// door has a limit of 4 for each source and 16 in all. Its clock is synctest's.
+type door struct {
+	queue   Queue
+	evicted []string
+}
+
+func (d *door) arrive(name, address string, stage int) *Handshake {
+	time.Sleep(time.Millisecond)
+	h := d.queue.Add(netip.MustParseAddr(address), 4, 16, func() { d.evicted = append(d.evicted, name) })
+	h.Received(greeting + stage)
+	if stage == 2 {
+		h.Authenticating()
 	}
+	return h
+}
 
-	add("user", "192.0.2.1", Talking)
-	add("flood 1", "192.0.2.1", Silent)
-	add("flood 2", "::ffff:192.0.2.1", Silent, "flood 1") // the older one has done more
-	now = now.Add(stale)
-	add("flood 3", "192.0.2.1", Silent, "user") // until it has had its time
+func (d *door) settle() (evicted []string) {
+	time.Sleep(2 * grace)
+	d.queue.mu.Lock()
+	defer d.queue.mu.Unlock()
+	evicted, d.evicted = d.evicted, nil
+	return evicted
+}
 
-	add("far", "2001:db8::1", Silent)
-	near := add("near", "198.51.100.1", Silent)
-	add("same network", "2001:db8::2", Silent, "flood 2") // the queue is full, and that source the busiest
-	add("same network again", "2001:db8::3", Silent, "far")
+func TestAUserOutlastsAFloodFromTheirOwnAddress(t *testing.T) {
+	for floodStage := range stages {
+		for userStage := range stages {
+			synctest.Test(t, func(t *testing.T) {
+				var d door
+				flood := func(n int) {
+					for range n {
+						d.arrive("flood", "::ffff:192.0.2.1", floodStage)
+					}
+				}
+				flood(100)
+				d.arrive("user", "192.0.2.1", userStage)
+				if userStage != floodStage { // at the flood's own stage, nothing but youth tells them apart
+					flood(1000)
+				}
+				flood(3)
+				if evicted := d.settle(); slices.Contains(evicted, "user") || d.queue.total != 4 {
+					t.Errorf("flood at stage %d, user at %d: %d are left", floodStage, userStage, d.queue.total)
+				}
+			})
+		}
+	}
+}
 
-	q.Remove(near)
-	q.Remove(near)
-	add("recovered", "198.51.100.1", Silent)
-	add("full again", "203.0.113.1", Silent, "same network")
+func TestABurstGetsItsGrace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var d door
+		var burst []*Handshake
+		for range 16 {
+			burst = append(burst, d.arrive("burst", "192.0.2.1", 1))
+		}
+		for _, h := range append(burst, burst[0]) {
+			d.queue.Remove(h)
+		}
+		if evicted := d.settle(); len(evicted) > 0 || d.queue.total != 0 || len(d.queue.bySource) != 0 {
+			t.Errorf("evicted %v, and %d are left", evicted, d.queue.total)
+		}
+	})
+}
+
+func TestTheBusiestSourcePaysForTheTotal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var d door
+		for i := range 13 {
+			d.arrive("single", netip.AddrFrom4([4]byte{192, 0, 2, byte(i)}).String(), 0)
+		}
+		for _, address := range []string{"2001:db8::1", "2001:db8::2", "2001:db8::3", "198.51.100.1"} {
+			d.arrive(address, address, 0)
+		}
+		if evicted := d.settle(); !slices.Equal(evicted, []string{"2001:db8::1"}) {
+			t.Errorf("evicted %v", evicted)
+		}
+	})
 }
