@@ -42,28 +42,26 @@ func TestFullScratchSpaceLeavesRoomForAShell(t *testing.T) {
 func TestProcessLimit(t *testing.T) {
 	t.Parallel()
 	s := serve(t, small)
-	const forks = `/usr/bin/python3 -c 'import os, time
-n = 0
+	const forks = `/usr/bin/python3 -c 'import os
+children = []
 try:
-    while n < 100:
-        if not os.fork(): time.sleep(NAP); os._exit(0)
-        n += 1
+    while len(children) < 100: children.append(os.posix_spawn("/bin/sleep", ["sleep", "200"], {}))
 except OSError: pass
-print(n, flush=True)
-for _ in range(n): os.wait()'`
+for pid in children: os.kill(pid, SIGNAL)
+for pid in children: os.wait()
+print(len(children))'`
 
 	// A session that backs off is told, and keeps its own result.
-	r := s.ssh("mia", "shop", strings.Replace(strings.Replace(forks, "NAP", "300", 1), "for _ in range(n): os.wait()",
-		"import signal; signal.signal(15, signal.SIG_IGN); os.killpg(0, 15); [os.wait() for _ in range(n)]", 1))
+	r := s.ssh("mia", "shop", strings.Replace(forks, "SIGNAL", "9", 1))
 	equal(t, "children", r.ok(), "31")
 	contains(t, r.stderr, "berth: shop reached the pids limit of 32")
 
 	// One that stays at the limit is ended, and no other.
 	neighbour, elsewhere := s.hold("ada", "shop"), s.hold("ada", "other")
-	s.ssh("mia", "shop", strings.Replace(forks, "NAP", "300", 1)).fails(125, "berth: killed", "pids limit of 32")
+	s.ssh("mia", "shop", strings.Replace(forks, "SIGNAL", "0", 1)).fails(125, "berth: killed", "pids limit of 32")
 	s.recorded("event", "session.close", "reason", "process-limit")
 	equal(t, "a neighbour and another workspace run on", neighbour.running() && elsewhere.running(), true)
-	eventually(t, "the children to go", func() bool { return s.ssh("mia", "shop", "pgrep -c python3").stdout == "0\n" })
+	eventually(t, "the children to go", func() bool { return s.ssh("mia", "shop", "pgrep -cfx 'sleep 200'").stdout == "0\n" })
 	equal(t, "starts", len(having(s.trail(), "event", "workspace.start", "workspace", "shop")), 1)
 }
 
