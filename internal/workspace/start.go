@@ -100,11 +100,16 @@ func (c *Core) judge(user identity.User, request Request, record audit.Record) e
 	if err != nil {
 		return refused("%v; ask an operator to change the policy of %s", err, user.Name)
 	}
-	decision := rules.CheckShell()
-	if !request.Shell {
+	var decision policy.Decision
+	switch {
+	case request.SFTP: // both policies allow file transfer
+		return nil
+	case request.Shell:
+		decision = rules.CheckShell()
+	default:
 		decision = rules.Check(request.Command)
 	}
-	if decision.Verdict == policy.Allow || request.SFTP { // both policies allow file transfer
+	if decision.Verdict == policy.Allow {
 		return nil
 	}
 	record.Event, record.Family, record.Rule, record.Reason = "policy.refused", decision.Family, decision.Rule, string(decision.Verdict)

@@ -65,7 +65,7 @@ func (g *guest) start(c call) {
 // startProgram starts a builtin, or the first shell that the user can run. As in OpenSSH,
 // a home directory that cannot be entered gives a session in /, so that it can be mended.
 func startProgram(request *wire.Start, attr syscall.ProcAttr) (pid int, err error) {
-	env := slices.Clip(attr.Env)
+	env := attr.Env
 	err = syscall.ENOENT
 	for _, attr.Dir = range []string{wire.Home, "/"} {
 		if request.Builtin != "" {
