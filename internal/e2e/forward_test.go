@@ -256,7 +256,9 @@ func TestHundredsOfForwards(t *testing.T) {
 	must(t, err)
 
 	// The process that dials is the user's to kill. Open forwards go on, and new ones start another.
-	s.ssh("mia", "shop", "for pid in $(seq 2 60); do [ -e /proc/$pid ] || kill -9 $pid 2>/dev/null; done; true").ok()
+	// It is hidden in /proc, and the only such process that the user may signal.
+	const killHidden = "for pid in $(seq 2 60); do [ ! -e /proc/$pid ] && kill -9 $pid 2>/dev/null && echo killed && break; done"
+	equal(t, "the relay", s.ssh("mia", "shop", killHidden).ok(), "killed")
 	var exchanges sync.WaitGroup
 	for i, conn := range open {
 		exchanges.Go(func() { equal(t, "answer", exchange(conn, nil, fmt.Sprint(i)), fmt.Sprint("shop:", i)) })

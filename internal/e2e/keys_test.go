@@ -213,8 +213,12 @@ func TestUserCertificates(t *testing.T) {
 	contains(t, s.ssh("stranger", "shop", "berth list").ok(), "uid=1000")
 	s.verbose("stranger", "-W", "localhost:1").fails(255, "permit-port-forwarding")
 	contains(t, s.verbose("stranger", "-tt").stderr, "PTY allocation request failed")
-
+	s.reload(trust + team + "[defaults]\nssh_agent = true\n")
+	sign("-s ca -n mia -O no-agent-forwarding")
+	withAgent(s, s.client("stranger", "shop", "-A", "ssh-add -l")).fails(2, "permit-agent-forwarding")
 	sign("-s ca -n mia")
+	withAgent(s, s.client("stranger", "shop", "-A", "ssh-add -l")).ok()
+
 	s.ssh("stranger", "vault", "true").fails(126, "mia may not use")
 	held := s.hold("stranger", "shop")
 	s.reload(team)
