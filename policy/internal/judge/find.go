@@ -29,7 +29,10 @@ func (j *judge) find(p *rules.Program, args []string, c shell.Command) string {
 			targets = slices.Concat(found, slices.DeleteFunc(s.starts, func(start string) bool { return start == "." || start == "./" }))
 		}
 		// The rules see the deletion as an option with the paths as operands.
-		j.rules.Match(p.Parse(slices.Concat([]string{"-deletes", "--"}, targets)), c.Dir, j.found)
+		j.rules.Match(p.Parse(slices.Concat([]string{"-deletes", "--"}, targets)), j.site(c.Dir), j.found)
+	}
+	if j.atGate() {
+		return unknownLine
 	}
 	for _, action := range s.actions {
 		for _, path := range found {

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -15,19 +16,51 @@ func (j *judge) interpret(p *rules.Program, a *rules.Arguments, c shell.Command)
 		return j.shell(p, a, c)
 	}
 	if module := a.Values(p.Module); len(module) > 0 {
-		if j.rules.Program(module[0]) == nil {
+		if !shell.Exact(module[0]) {
 			return j.filtered(c)
 		}
+		j.cast(Interpreter)
 		return j.walker.Exec(slices.Concat(module[:1], a.Rest))
+	}
+	if tool := toolOf(j.rules, p, a); tool != nil {
+		j.cast(Interpreter)
+		return j.walker.Exec(tool)
 	}
 	for _, code := range j.code(p, a, c) {
 		if p.Reads == rules.ReadsScript {
 			j.remoteCode(code)
 		}
 		j.walker.Spend(len(code) / 2)
-		j.rules.MatchCode(p.Language, code, j.found)
+		j.rules.MatchCode(p.Language, code, func(f rules.Finding) {
+			f.Inside = f.Inside || p.Local
+			j.found(f)
+		})
 	}
 	return j.filtered(c)
+}
+
+// toolOf returns the command of an interpreter whose script is an installed
+// tool, or one that the rules know by its file's name. A project's own
+// reboot.py or tests/mount is neither.
+func toolOf(set *rules.Set, p *rules.Program, a *rules.Arguments) []string {
+	if p.Reads != rules.ReadsScript || len(a.Rest) == 0 || a.Has(p.Code) || a.Has(p.Module) {
+		return nil
+	}
+	dir, name := path.Split(a.Rest[0])
+	if shell.Exact(name) && (strings.HasSuffix(dir, "bin/") || path.Ext(name) != "" && set.Named(name)) {
+		return a.Rest
+	}
+	return nil
+}
+
+// Tool returns args without the interpreter that a tool's #! line puts before
+// them, or nil if they have no such form.
+func Tool(args []string) []string {
+	set := rules.Load()
+	if p := set.Program(rules.BaseName(args[0])); p != nil && p.Reads == rules.ReadsScript {
+		return toolOf(set, p, p.Parse(args[1:]))
+	}
+	return nil
 }
 
 func (j *judge) code(p *rules.Program, a *rules.Arguments, c shell.Command) []string {
@@ -53,12 +86,17 @@ func (j *judge) shell(p *rules.Program, a *rules.Arguments, c shell.Command) str
 		words = words[1:]
 	}
 	if c.Connected && a.Has(rules.List{"-i"}) {
-		j.raise(rules.ReverseShell)
+		j.raiseUnseen(rules.ReverseShell)
+	}
+	if j.atGate() {
+		j.muted = true
+		defer func() { j.muted = false }()
 	}
 	switch {
 	case a.Has(p.Code) && len(words) == 0:
 		return ""
 	case a.Has(p.Code):
+		j.cast(Wrapper)
 		// The word after the text is $0.
 		return j.walker.Script(words[0], words[min(2, len(words)):])
 	case len(words) == 0 || a.Has(rules.List{"-s"}):
@@ -73,9 +111,11 @@ func (j *judge) shell(p *rules.Program, a *rules.Arguments, c shell.Command) str
 // readCommands follows a shell that reads text from a stream.
 func (j *judge) readCommands(text string, args []string, c shell.Command) string {
 	if strings.TrimSpace(text) == shell.Unknown {
+		j.cast(Worker)
 		j.raise(rules.UnknownInput)
 		return shell.Dialogue + "\n"
 	}
+	j.cast(Wrapper)
 	return j.walker.Subshell(func() string {
 		// The stream is used up, so a script cannot read itself again.
 		if text == c.Stdin {

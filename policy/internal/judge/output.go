@@ -18,7 +18,7 @@ func (j *judge) output(p *rules.Program, a *rules.Arguments, c shell.Command) st
 		return shell.Download + "\n"
 	case rules.PrintsSocket:
 		if strings.Contains(c.Stdin, shell.Dialogue) {
-			j.raise(rules.ReverseShell)
+			j.raiseUnseen(rules.ReverseShell)
 		}
 		return shell.Socket + "\n"
 	case rules.PrintsInput:

@@ -32,6 +32,9 @@ func (j *judge) wrapped(p *rules.Program, c shell.Command) (output string, ok bo
 func (j *judge) subcommand(p *rules.Program, args []string, c shell.Command) (string, bool) {
 	for i := range p.Runs {
 		run := &p.Runs[i]
+		if j.atGate() && !unseen(run) {
+			continue
+		}
 		if run.As == rules.AsFind {
 			return j.find(p, args, c), true
 		}
@@ -39,6 +42,7 @@ func (j *judge) subcommand(p *rules.Program, args []string, c shell.Command) (st
 		if a == nil || a.Harmless() || a.Has(run.Unless) {
 			continue
 		}
+		j.cast(role(run))
 		if run.SameShell {
 			return j.start(run, a, c), true
 		}
@@ -48,6 +52,10 @@ func (j *judge) subcommand(p *rules.Program, args []string, c shell.Command) (st
 				defer func() { j.elsewhere-- }()
 				j.walker.Chdir(shell.Unknown)
 			}
+			if remote(run) {
+				j.remote++
+				defer func() { j.remote-- }()
+			}
 			for _, dir := range a.Values(run.Chdir) {
 				j.walker.Chdir(dir)
 			}
@@ -55,6 +63,19 @@ func (j *judge) subcommand(p *rules.Program, args []string, c shell.Command) (st
 		}), true
 	}
 	return "", false
+}
+
+// remote tells another machine from another terminal of this workspace.
+func remote(run *rules.Run) bool { return run.Elsewhere && run.As != rules.AsKeys }
+
+func role(run *rules.Run) Role {
+	switch {
+	case run.Works || run.Elsewhere:
+		return Worker
+	case run.Runner || len(run.Commands) > 0:
+		return Runner
+	}
+	return Wrapper
 }
 
 // parseFor reads args up to the command that run starts. It returns nil if
@@ -103,6 +124,7 @@ func (j *judge) start(run *rules.Run, a *rules.Arguments, c shell.Command) strin
 	case len(words) == 0 && (run.Shell && installed(c.Args[0]) || a.Has(run.ShellWith)):
 		return j.readCommands(c.Stdin, nil, c)
 	case len(words) == 0, as == rules.AsNothing:
+		j.cast(Worker)
 		return unknownLine
 	case as == rules.AsArgv:
 		return j.walker.Exec(words)

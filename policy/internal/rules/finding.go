@@ -1,7 +1,9 @@
 package rules
 
-// The families that a policy may treat more mildly than by blocking.
+// The families that code treats specially. The others are only in the data.
 const (
+	Unlisted       = "unlisted"
+	Custom         = "custom"
 	PipeToShell    = "pipe-to-shell"
 	Irreversible   = "irreversible"
 	Unclassifiable = "unclassifiable"
@@ -24,6 +26,9 @@ const (
 	ReverseShell    = "tunnel.reverse-shell"
 	ForkingFunction = "fork-bomb.function"
 	ForkingLoop     = "fork-bomb.loop"
+	UnlistedProgram = "unlisted.program"
+	UnlistedSetting = "unlisted.environment"
+	UnlistedWrite   = "unlisted.redirection"
 )
 
 // A Finding is something in a command that a policy may object to.
@@ -34,4 +39,6 @@ type Finding struct {
 	// Final means that the text could not be judged in full. It may hide
 	// anything, so every policy blocks it.
 	Final bool
+	// Inside means that the harm stays within the workspace.
+	Inside bool
 }

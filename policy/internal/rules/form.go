@@ -28,11 +28,16 @@ type Form struct {
 	In      string
 	NotIn   string `toml:"not_in"`
 	Trees   string
+	// Empties means that the targets must take in a mount, or everything in one
+	// or in the workspace.
+	Empties bool
+	// Inside is as in a rule, for this form alone.
+	Inside bool
 
 	// Writes names a set of paths. The form is then about any write to them.
 	Writes string
 	// Argument makes the form one about programs that the data does not name.
-	// One of their arguments must match it.
+	// One of their arguments must be a URL that matches it.
 	Argument List
 	// Language makes the form one about statements, whose tokens are its
 	// operands.
@@ -41,10 +46,10 @@ type Form struct {
 	finding Finding
 }
 
-// Match calls found for each rule that objects to a command run in dir.
-func (s *Set) Match(a *Arguments, dir string, found func(Finding)) {
+// Match calls found for each rule that objects to a command run at site.
+func (s *Set) Match(a *Arguments, site Site, found func(Finding)) {
 	for _, form := range a.program.forms {
-		if form.matchOperands(a.Operands) && form.matchOptions(a) && s.matchPaths(form, a, dir) {
+		if form.matchOptions(a) && form.matchOperands(a.Operands) && s.matchPaths(form, a, site) {
 			found(form.finding)
 		}
 	}
@@ -53,9 +58,15 @@ func (s *Set) Match(a *Arguments, dir string, found func(Finding)) {
 // MatchStranger calls found for each rule that objects to the arguments of a
 // program that the data does not name.
 func (s *Set) MatchStranger(args []string, found func(Finding)) {
-	for _, form := range s.strangers {
-		if slices.ContainsFunc(args, form.Argument.Matches) {
-			found(form.finding)
+	for _, arg := range args {
+		// A compiler's many arguments come through here, and few are addresses.
+		if !strings.Contains(arg, "://") {
+			continue
+		}
+		for _, form := range s.strangers {
+			if form.Argument.Matches(arg) {
+				found(form.finding)
+			}
 		}
 	}
 }
@@ -80,8 +91,8 @@ func (f *Form) matchOptions(a *Arguments) bool {
 	return (f.Any == nil || a.Has(f.Any)) && (f.And == nil || a.Has(f.And)) && !a.Has(f.Unless)
 }
 
-func (s *Set) matchPaths(f *Form, a *Arguments, dir string) bool {
-	if f.In == "" && f.NotIn == "" && f.Trees == "" && !f.UnlessFiles {
+func (s *Set) matchPaths(f *Form, a *Arguments, site Site) bool {
+	if f.In == "" && f.NotIn == "" && f.Trees == "" && !f.UnlessFiles && !f.Empties {
 		return true
 	}
 	targets := a.Operands
@@ -91,8 +102,11 @@ func (s *Set) matchPaths(f *Form, a *Arguments, dir string) bool {
 	if f.UnlessFiles && len(targets) == 0 {
 		return true
 	}
+	if f.Empties {
+		return site.emptiedBy(targets)
+	}
 	return slices.ContainsFunc(targets, func(target string) bool {
-		path := shell.Resolve(dir, target)
+		path := site.resolve(target)
 		switch {
 		case f.In != "":
 			return s.paths[f.In].holds(path)

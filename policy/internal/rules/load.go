@@ -44,6 +44,8 @@ type Set struct {
 	writes []*Form
 	// strangers are the forms about programs that the data does not name.
 	strangers []*Form
+	// Listing is what allow rules need to know.
+	Listing Listing
 }
 
 // A List is written as one string with spaces between its items, which reads
@@ -62,11 +64,12 @@ type file struct {
 	Language map[string]*Language
 	Program  []*Program
 	Rule     []rule
+	Listing  *Listing
 }
 
 type rule struct {
 	ID, Family, Reason string
-	Final              bool
+	Final, Inside      bool
 	// Programs applies to the forms that name none. With no forms, any use of
 	// the programs matches. With neither, only code raises the finding.
 	Programs List
@@ -119,6 +122,9 @@ func load(fsys fs.FS) (*Set, error) {
 func (s *Set) declare(f *file) error {
 	maps.Copy(s.paths, f.Paths)
 	maps.Copy(s.languages, f.Language)
+	if f.Listing != nil {
+		s.Listing = *f.Listing
+	}
 	for _, p := range f.Program {
 		for _, name := range p.Names {
 			if s.programs[name] != nil {
@@ -135,13 +141,14 @@ func (s *Set) add(r rule) error {
 	if _, ok := s.findings[r.ID]; ok {
 		return errors.New("the id is used twice")
 	}
-	finding := Finding{ID: r.ID, Family: r.Family, Reason: r.Reason, Final: r.Final}
+	finding := Finding{ID: r.ID, Family: r.Family, Reason: r.Reason, Final: r.Final, Inside: r.Inside}
 	s.findings[r.ID] = finding
 	if len(r.Forms) == 0 && len(r.Programs) > 0 {
 		r.Forms = []*Form{{}}
 	}
 	for _, form := range r.Forms {
 		form.finding = finding
+		form.finding.Inside = r.Inside || form.Inside
 		if len(form.Programs) == 0 {
 			form.Programs = r.Programs
 		}
@@ -189,6 +196,16 @@ func (s *Set) Finding(id string) Finding {
 		return f
 	}
 	return Finding{ID: id, Family: Unclassifiable, Reason: "a rule is missing", Final: true}
+}
+
+// Named reports whether the data has a program of exactly that name.
+func (s *Set) Named(name string) bool { return s.programs[name] != nil }
+
+// BaseName returns the name by which the rules know a program: without its
+// directory, or the @VERSION that package runners take.
+func BaseName(program string) string {
+	name, _, _ := strings.Cut(program[strings.LastIndexByte(program, '/')+1:], "@")
+	return name
 }
 
 // Program returns what is known about the program with that base name, or nil.

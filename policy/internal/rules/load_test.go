@@ -9,7 +9,7 @@ import (
 
 func TestEveryFindingIsFitForAMessage(t *testing.T) {
 	families := strings.Fields(`mining tunnel escape net-attack root-delete fork-bomb disk power
-		pipe-to-shell irreversible unclassifiable`)
+		pipe-to-shell irreversible unclassifiable unlisted`)
 	for id, f := range Load().findings {
 		if id == "" || !slices.Contains(families, f.Family) {
 			t.Errorf("%+v lacks an id or a known family", f)
@@ -24,6 +24,7 @@ func TestFindingsThatCodeRaisesAreInTheData(t *testing.T) {
 	for _, id := range []string{
 		NoPolicy, ShellRequest, UnknownInput, UnknownProgram, BadSyntax, NulByte, ParserFailed,
 		TooLong, TooDeep, TooMuchWork, RunsDownload, ReverseShell, ForkingFunction, ForkingLoop,
+		UnlistedProgram, UnlistedSetting, UnlistedWrite,
 	} {
 		if _, ok := Load().findings[id]; !ok {
 			t.Errorf("%s is missing", id)

@@ -22,6 +22,8 @@ type Arguments struct {
 type option struct {
 	name, value string
 	hasValue    bool
+	// after counts the operands before it.
+	after int
 }
 
 // Parse reads args as the program would.
@@ -58,7 +60,7 @@ func (p *Program) ParseUpTo(args []string, limit int) *Arguments {
 // readOption adds the options in word, and returns rest less any value.
 func (a *Arguments) readOption(word string, rest []string) []string {
 	p := a.program
-	var o option
+	o := option{after: len(a.Operands)}
 	if long := strings.HasPrefix(word, "--"); long || p.SingleDash {
 		if long && p.SingleDash {
 			word = word[1:]

@@ -9,7 +9,13 @@ import (
 // matchWord matches one word against alternatives separated by |, in which *
 // is any run of characters.
 func matchWord(pattern, word string) bool {
-	for alternative := range strings.SplitSeq(pattern, "|") {
+	for more := true; more; {
+		var alternative string
+		alternative, pattern, more = strings.Cut(pattern, "|")
+		// Nearly every try ends at the first byte.
+		if alternative != "" && alternative[0] != '*' && (word == "" || word[0] != alternative[0]) {
+			continue
+		}
 		if matchStars(alternative, word) {
 			return true
 		}

@@ -29,6 +29,12 @@ type Program struct {
 	Harmless    List
 	NoShortHelp bool `toml:"no_short_help"`
 
+	// Neutral lists the options that an allow rule passes over before a
+	// subcommand, since they change neither what runs nor where.
+	Neutral List
+	// Local means that the data which its statements change is in a file.
+	Local bool
+
 	// Runs lists the ways in which it starts another command.
 	Runs []Run
 	// Writes selects the arguments that name files which it writes.
@@ -85,6 +91,12 @@ type Run struct {
 	// Elsewhere means that the command runs on another machine or in another
 	// container. Harm there counts, but not knowing what runs there does not.
 	Elsewhere bool
+	// InProcess means that the command runs with no execve of its own.
+	InProcess bool `toml:"in_process"`
+	// Runner means that the command is a package's or a project's, which it
+	// finds. That is implied by Commands, unless Works says that the program has
+	// work of its own besides.
+	Runner, Works bool
 }
 
 // A Passing is how a program takes the words of the command that it starts.

@@ -90,7 +90,10 @@ func (w *Walker) trap(args []string) {
 	}
 	// It goes first, so that a function which it calls counts as called.
 	w.Spend(len(w.atExit) / 8)
+	place := w.place
 	w.atExit = slices.Insert(w.atExit, 0, func() {
+		defer func(outer Place) { w.place = outer }(w.place)
+		w.place = place
 		w.enter()
 		defer w.leave()
 		w.Subshell(func() string { return w.eval(args[0]) })

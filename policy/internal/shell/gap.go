@@ -53,6 +53,12 @@ func Known(s string) bool {
 	return true
 }
 
+// Faithful reports whether s is exactly what a program would be given: it has
+// no gap, and no byte that was replaced on the way in.
+func Faithful(s string) bool {
+	return Known(s) && !strings.ContainsAny(s, string(notGap)) && !strings.Contains(s, "\uFFFD")
+}
+
 // Exact reports whether s has neither a gap nor a wildcard.
 func Exact(s string) bool {
 	if open := strings.IndexByte(s, '['); open >= 0 && strings.Contains(s[open:], "]") {

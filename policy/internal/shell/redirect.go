@@ -56,7 +56,10 @@ func (w *Walker) redirect(r *syntax.Redirect) (fd, content string) {
 	case syntax.WordHdoc:
 		content = w.word(r.Word) + "\n"
 	case syntax.RdrIn:
-		content = w.open(w.word(r.Word))
+		name := w.word(r.Word)
+		if content = w.open(name); content == Socket {
+			w.observer.Write(name)
+		}
 	case syntax.DplIn:
 		content = w.get(keyFD + w.word(r.Word))
 	case syntax.RdrInOut:
@@ -67,7 +70,7 @@ func (w *Walker) redirect(r *syntax.Redirect) (fd, content string) {
 		if target == "/dev/stdout" {
 			return "", ""
 		}
-		if _, err := strconv.Atoi(target); err == nil && r.Op == syntax.DplOut {
+		if _, err := strconv.Atoi(target); (err == nil || target == "-") && r.Op == syntax.DplOut {
 			content = w.get(keyFD + target)
 		} else {
 			content = w.create(target)

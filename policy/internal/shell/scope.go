@@ -2,6 +2,7 @@ package shell
 
 import (
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -92,6 +93,13 @@ func (s *scope) Setenv(name, text string) {
 
 func (s *scope) export(name, text string) {
 	s.put(name, value{items: []string{text}, defined: true, exported: true})
+}
+
+// Assigned returns the value that the text has given a variable in any enclosing
+// shell. One from the environment, such as PATH, is inherited without an export.
+func (s *scope) Assigned(name string) (text string, ok bool) {
+	v := s.values[name]
+	return strings.Join(v.items, " "), v.defined
 }
 
 // Chdir changes the working directory.

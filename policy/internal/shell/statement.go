@@ -156,6 +156,8 @@ func (w *Walker) simple(cmd *syntax.CallExpr) string {
 		w.export(name, w.get(name))
 	}
 	defer w.restore(saved)
+	defer func(outer Place) { w.place = outer }(w.place)
+	w.place = Place{cmd}
 
 	w.alias(args)
 	if f := w.lookup(keyFunction + args[0]).function; f != nil {

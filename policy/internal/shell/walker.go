@@ -15,7 +15,13 @@ type Command struct {
 	Stdin string // what it can read
 	// Connected means that its output goes to a raw network connection.
 	Connected bool
+	// Place is the same for two commands only if they are written at the same
+	// place in the text, as in a loop.
+	Place Place
 }
+
+// A Place is where a command stands in the text.
+type Place struct{ call *syntax.CallExpr }
 
 // An Event is something that only the shape of the text shows.
 type Event int
@@ -32,7 +38,10 @@ type Observer interface {
 	// Run returns what the command prints. It may call back into the Walker
 	// for whatever the command would start.
 	Run(Command) (output string)
-	// Write is given the resolved target of each output redirection.
+	// Builtin is told of a command that the Walker follows by itself.
+	Builtin(Command)
+	// Write is given the resolved target of each output redirection, and of each
+	// redirection that opens a connection.
 	Write(path string)
 	Notice(Event)
 }
@@ -43,6 +52,13 @@ type Walker struct {
 	observer Observer
 	parser   *syntax.Parser
 	scope
+
+	place Place
+	// parsed holds the texts that commands have run, so that one which is run
+	// again has the same places.
+	parsed map[source][]*syntax.Stmt
+	// patterns maps each word with an unquoted wildcard to its pattern.
+	patterns map[string]string
 
 	steps, depth int
 	// forks and conditions count the pipelines or background jobs, and the
@@ -70,7 +86,18 @@ func NewWalker(observer Observer, home string) *Walker {
 
 // Walk follows text, whose standard input is unknown. After an error the
 // Observer has seen only a part of it.
-func (w *Walker) Walk(text string) (err error) {
+func (w *Walker) Walk(text string) error {
+	return w.follow(func() string { return w.list(w.parse(Literal(text))) })
+}
+
+// WalkArgs is like Walk for a program's real arguments, which must have passed
+// through [Literal]. It may take spare steps beyond the usual limit.
+func (w *Walker) WalkArgs(args []string, spare int) error {
+	w.steps -= spare
+	return w.follow(func() string { return w.Exec(args) })
+}
+
+func (w *Walker) follow(run func() string) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -80,7 +107,7 @@ func (w *Walker) Walk(text string) (err error) {
 			err = ErrPanic
 		}
 	}()
-	w.Subshell(func() string { return w.eval(Literal(text)) })
+	w.Subshell(run)
 	return nil
 }
 
@@ -110,8 +137,24 @@ func (w *Walker) Script(text string, args []string) string {
 	})
 }
 
+// A source is a text, with the place of the command that runs it.
+type source struct {
+	place Place
+	text  string
+}
+
 func (w *Walker) eval(text string) string {
-	return w.list(w.parse(text))
+	key := source{w.place, text}
+	stmts, ok := w.parsed[key]
+	if !ok {
+		if w.parsed == nil {
+			w.parsed = make(map[source][]*syntax.Stmt)
+		}
+		stmts = w.parse(text)
+		w.parsed[key] = stmts
+	}
+	w.SpendBytes(len(text))
+	return w.list(stmts)
 }
 
 // Exec follows a builtin or a program, as `command` does: functions and
@@ -122,13 +165,16 @@ func (w *Walker) Exec(args []string) string {
 	}
 	w.enter()
 	defer w.leave()
-	if output, ok := w.builtin(args); ok {
-		return output
-	}
-	return w.observer.Run(Command{
+	c := Command{
 		Args:      args,
 		Dir:       w.get(keyDir),
 		Stdin:     w.get(keyStdin),
 		Connected: w.get(keyStdout) == Socket,
-	})
+		Place:     w.place,
+	}
+	if output, ok := w.builtin(args); ok {
+		w.observer.Builtin(c)
+		return output
+	}
+	return w.observer.Run(c)
 }

@@ -14,8 +14,9 @@ func (r *recorder) Run(c Command) string {
 	r.args = c.Args[1:]
 	return ""
 }
-func (*recorder) Write(string) {}
-func (*recorder) Notice(Event) {}
+func (*recorder) Builtin(Command) {}
+func (*recorder) Write(string)    {}
+func (*recorder) Notice(Event)    {}
 
 // These texts only print their arguments, so the real bash can confirm them.
 func TestWordsExpandAsInBash(t *testing.T) {

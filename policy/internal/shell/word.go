@@ -23,6 +23,10 @@ type fieldList struct {
 	current []byte
 	// open means that there is a current field, even an empty one.
 	open bool
+	// wild holds the offsets in current of the wildcards that no quote protects.
+	wild []int
+	// note, if set, is told of each field that has any.
+	note func(field string, wild []int)
 }
 
 func (f *fieldList) add(text string) {
@@ -30,11 +34,40 @@ func (f *fieldList) add(text string) {
 	f.open = true
 }
 
+// addBare adds unquoted text, in which a backslash has no meaning left.
+func (f *fieldList) addBare(text string) {
+	for i := range len(text) {
+		if isWildcard(text[i]) {
+			f.wild = append(f.wild, len(f.current)+i)
+		}
+	}
+	f.add(text)
+}
+
+// addWritten adds unquoted text as it is written.
+func (f *fieldList) addWritten(text string) {
+	for {
+		bare, rest, _ := strings.Cut(text, `\`)
+		if rest == "" {
+			f.addBare(text)
+			return
+		}
+		f.addBare(bare)
+		if rest[0] != '\n' {
+			f.add(rest[:1])
+		}
+		text = rest[1:]
+	}
+}
+
 func (f *fieldList) end() {
 	if f.open {
 		f.done = append(f.done, string(f.current))
 	}
-	f.current, f.open = f.current[:0], false
+	if len(f.wild) > 0 && f.note != nil {
+		f.note(f.done[len(f.done)-1], f.wild)
+	}
+	f.current, f.open, f.wild = f.current[:0], false, f.wild[:0]
 }
 
 func (f *fieldList) joined() string {
@@ -44,7 +77,7 @@ func (f *fieldList) joined() string {
 
 // fields expands words to arguments. Wildcards stay as they are.
 func (w *Walker) fields(words []*syntax.Word) []string {
-	f := fieldList{done: make([]string, 0, len(words))}
+	f := fieldList{done: make([]string, 0, len(words)), note: w.notePattern}
 	for _, word := range words {
 		if text, ok := plain(word); ok {
 			w.Spend(1 + len(text)/bytesPerStep)
@@ -65,7 +98,7 @@ func plain(word *syntax.Word) (string, bool) {
 		return "", false
 	}
 	lit, ok := word.Parts[0].(*syntax.Lit)
-	if !ok || strings.ContainsAny(lit.Value, `\{~`) {
+	if !ok || strings.ContainsAny(lit.Value, `\{~*?[`) {
 		return "", false
 	}
 	return lit.Value, true
@@ -96,7 +129,9 @@ func (w *Walker) parts(f *fieldList, parts []syntax.WordPart, q quoting) {
 					f.add(home)
 				}
 			}
-			if text != "" {
+			if text != "" && q == unquoted {
+				f.addWritten(text)
+			} else if text != "" {
 				f.add(unbackslash(text, q))
 			}
 		case *syntax.SglQuoted:
@@ -147,11 +182,11 @@ func (w *Walker) insert(f *fieldList, text string, q quoting) {
 		w.Spend(1)
 		n := strings.IndexAny(text, separators)
 		if n < 0 {
-			f.add(text)
+			f.addBare(text)
 			return
 		}
 		if n > 0 {
-			f.add(text[:n])
+			f.addBare(text[:n])
 		}
 		f.end()
 		text = text[n+1:]
