@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/berth-ssh/berth/policy"
 )
 
 func BenchmarkCheck(b *testing.B) {
@@ -27,6 +29,32 @@ func BenchmarkBigTexts(b *testing.B) {
 		b.Run(big.name, func(b *testing.B) {
 			for b.Loop() {
 				guarded.Check(big.text)
+			}
+		})
+	}
+}
+
+func BenchmarkIndirect(b *testing.B) {
+	guarded := named(b, "guarded")
+	guarded.Check("")
+	var steps [][]string
+	for _, step := range buildSteps() {
+		steps = append(steps, argv(step))
+	}
+	for _, bench := range []struct {
+		name  string
+		lists [][]string
+	}{
+		{"compiler", steps[:1]},
+		{"recipe", [][]string{argv("/bin/sh -c :: gcc -c a.c >/dev/null 2>&1 && mv a.o b.o || exit 1")}},
+		{"build steps", steps},
+		{"longest link", [][]string{longList("ld -o a")}},
+		{"longest removal", [][]string{longList("rm -rf")}},
+	} {
+		b.Run(bench.name, func(b *testing.B) {
+			b.ReportAllocs()
+			for i := 0; b.Loop(); i++ {
+				guarded.Judge(policy.Request{Args: bench.lists[i%len(bench.lists)], Indirect: true})
 			}
 		})
 	}

@@ -61,8 +61,11 @@ func textSamples(tb testing.TB, name string) []sample {
 
 func allSamples(tb testing.TB) []sample {
 	tb.Helper()
-	samples := append(jsonSamples(tb), textSamples(tb, "testdata/families.txt")...)
-	return append(samples, textSamples(tb, "testdata/language.txt")...)
+	samples := jsonSamples(tb)
+	for _, name := range []string{"families", "language", "agents"} {
+		samples = append(samples, textSamples(tb, "testdata/"+name+".txt")...)
+	}
+	return samples
 }
 
 func named(tb testing.TB, name string) *policy.Policy {

@@ -90,13 +90,22 @@ func TestConcurrentUse(t *testing.T) {
 }
 
 func FuzzCheckNeverFails(f *testing.F) {
-	guarded := named(f, "guarded")
+	strict := ci(f)
 	for _, s := range allSamples(f) {
 		f.Add(s.Command)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if d := guarded.Check(text); d.Rule == "text.parser-failed" {
+		if d := strict.Check(text); d.Rule == "text.parser-failed" {
 			t.Errorf("%q: got %+v", text, d)
 		}
+		for _, indirect := range []bool{false, true} {
+			if r := strict.Judge(policy.Request{Args: argv(text), Indirect: indirect}); r.Family == "unclassifiable" {
+				t.Errorf("%q as arguments: got %+v", text, r)
+			}
+		}
+		if _, err := strict.Extend("fuzz", policy.Changes{Block: []string{text}}); err != nil && !strings.Contains(err.Error(), ";") {
+			t.Errorf("%q as a rule: %v does not say how to mend it", text, err)
+		}
+		policy.Covers(strings.Fields(text), strings.Fields(text))
 	})
 }

@@ -34,7 +34,7 @@ func seen(report *judge.Report, own bool) [][]string {
 			continue
 		}
 		k := key{c.Place, strings.Join(c.Args, "\x00")}
-		if met[k] || len(k.words) > room || !shell.Faithful(k.words) {
+		if met[k] || len(k.words) > room || !shell.Faithful(k.words) || strings.Contains(k.words, judge.AnyFile) {
 			continue
 		}
 		met[k], room = true, room-len(k.words)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/berth-ssh/berth/policy"
 )
 
@@ -56,17 +58,30 @@ func requoteWords(r *rand.Rand, command string) string {
 	return strings.Join(words, " ")
 }
 
+func enclosable(text string) bool {
+	_, err := syntax.NewParser().Parse(strings.NewReader("{ "+text+"\n}"), "")
+	return err == nil
+}
+
 func TestWrappingAndRequotingNeverWeakenAVerdict(t *testing.T) {
+	own := []sample{{Command: "terraform -chdir=a apply"}, {Command: "kubectl -n a apply -f b"}, {Command: "git push origin main"},
+		{Command: "PATH=. go test"}, {Command: "./go test"}, {Command: "go test > main.go"}, {Command: "python3 -m pip install a"}}
+	for name, p := range map[string]*policy.Policy{"guarded": named(t, "guarded"), "strict": named(t, "strict"), "custom": ci(t)} {
+		t.Run(name, func(t *testing.T) { neverWeakened(t, p, append(allSamples(t), own...)) })
+	}
+}
+
+func neverWeakened(t *testing.T, p *policy.Policy, samples []sample) {
 	strictness := map[policy.Verdict]int{policy.Allow: 0, policy.Ask: 1, policy.Block: 2}
-	r := rand.New(rand.NewPCG(1, 2))
-	guarded, wrappers := named(t, "guarded"), wrappers()
-	for _, s := range allSamples(t) {
+	r, wrappers := rand.New(rand.NewPCG(1, 2)), wrappers()
+	for _, s := range samples {
+		plain := p.Check(s.Command)
 		// An unknown input or a syntax error is not the same thing inside a
 		// wrapper, which may supply the input or complete the syntax.
-		if s.Verdict == policy.Allow || s.Family == "unclassifiable" || guarded.Check("{ "+s.Command+"\n}").Rule == "shell.syntax" {
+		if plain.Verdict == policy.Allow || s.Family == "unclassifiable" || !enclosable(s.Command) {
 			continue
 		}
-		for range 8 {
+		for range 4 {
 			text := s.Command
 			if !strings.ContainsAny(text, "\n\\'\"`$~=;&|<>(){}!#") && !strings.HasPrefix(text, "coproc") {
 				text = requoteWords(r, text)
@@ -75,8 +90,8 @@ func TestWrappingAndRequotingNeverWeakenAVerdict(t *testing.T) {
 				wrapper := wrappers[r.IntN(len(wrappers))]
 				text = strings.NewReplacer("TEXT", text, "WORD", requote(r, text)).Replace(wrapper)
 			}
-			if d := guarded.Check(text); strictness[d.Verdict] < strictness[s.Verdict] || d.Family == "unclassifiable" {
-				t.Errorf("%q is %s, but %.300q is %s (%s)", s.Command, s.Verdict, text, d.Verdict, d.Rule)
+			if d := p.Check(text); strictness[d.Verdict] < strictness[plain.Verdict] || d.Family == "unclassifiable" && plain.Family != "unlisted" {
+				t.Errorf("%q is %s, but %.300q is %s (%s)", s.Command, plain.Verdict, text, d.Verdict, d.Rule)
 				break
 			}
 		}

@@ -85,7 +85,7 @@ func (r *Rule) Example() []string {
 // Restricts reports whether an ask or block rule names a command, whatever the
 // program's directory and wherever the options stand.
 func (r *Rule) Restricts(args []string) bool {
-	if rules.BaseName(args[0]) != r.name {
+	if set := rules.Load(); set.Usual(rules.BaseName(args[0])) != set.Usual(r.name) {
 		return false
 	}
 	return leads(r.words[1:], args[1:]) || r.program.Parse(args[1:]).Includes(r.args)

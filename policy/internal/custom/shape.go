@@ -35,13 +35,14 @@ func Shape(c *judge.Command, narrow func(*Rule) bool) *Rule {
 // telling returns how many of a program's arguments say what it will do. It
 // returns false if a rule that ends there would allow any code at all.
 func telling(name string, args []string) (n int, ok bool) {
+	name = rules.Load().Usual(name)
 	listing, p := &rules.Load().Listing, rules.Load().Describe(name)
 	switch {
 	case slices.Contains(listing.Plain, name):
 		return 0, true
-	case slices.Contains(listing.Evaluators, name) || len(args) > maxShape*maxShape && p.Reads != "":
+	case slices.Contains(listing.Evaluators, name):
 		return 0, false
-	case p.Reads != "":
+	case p.Reads != "" && p.ReadsFor == nil:
 		return tellingScript(p, args)
 	}
 	command := []string{name}
@@ -50,11 +51,12 @@ func telling(name string, args []string) (n int, ok bool) {
 		rest := p.ParseUpTo(args, len(command)-1).Rest
 		switch {
 		case group && len(rest) == 0:
-			// `git --version` is a whole command, but `npm run` leads to any.
-			return len(args), len(args) > n
+			// `git --version` and `git remote -v` are whole commands, but `git -p`
+			// and `docker run -it` lead to any.
+			return len(args), p.Parse(args).Harmless() || n > 0 && n < len(args) && !listing.Starters.Matches(args[n-1])
 		case group:
 			command, n = append(command, rest[0]), len(args)-len(rest)+1
-			if name == "deno" && rest[0] == "eval" {
+			if rest[0] == "eval" {
 				return 0, false
 			}
 		case len(command) == 1 && len(rest) > 0 && subcommand(rest[0]):
@@ -76,6 +78,9 @@ func tellingScript(p *rules.Program, args []string) (n int, ok bool) {
 	}
 	n = len(args) - len(a.Rest)
 	if module := a.Values(p.Module); len(module) > 0 {
+		if rules.Load().Describe(module[0]).Module != nil {
+			return 0, false
+		}
 		more, ok := telling(module[0], a.Rest)
 		return n + more, ok
 	}

@@ -8,6 +8,10 @@ import (
 	"github.com/berth-ssh/berth/policy/internal/shell"
 )
 
+// AnyFile ends the path that stands for all that a search finds. The rules take
+// it for the wildcard that it looks like.
+const AnyFile = "/***"
+
 // A search is a find command, whose arguments are an expression rather than
 // options.
 type search struct {
@@ -70,7 +74,8 @@ func parseSearch(p *rules.Program, args []string) search {
 			value, args = args[0], args[1:]
 			s.tests++
 		}
-		if p.Narrows.Matches(word) && value != "*" && !negated {
+		rareType := word == "-type" && value != "f" && value != "d"
+		if (p.Narrows.Matches(word) && value != "*" || rareType) && !negated {
 			s.narrowed = true
 		}
 		negated = word == "!" || word == "-not"
@@ -89,7 +94,7 @@ func actionEnd(args []string) int {
 
 // found returns a path that stands for the matches below each start.
 func (s search) found() []string {
-	name := "/*"
+	name := AnyFile
 	if s.narrowed {
 		name = "/" + shell.Unknown
 	}

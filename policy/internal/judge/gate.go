@@ -23,8 +23,10 @@ func Args(args []string, o Options) *Report {
 		return &j.Report
 	}
 	j.newWalker()
-	// Running out of steps or depth would be unclassifiable.
-	_ = j.walker.WalkArgs(c.Args, wrappersOverLongList*cost(c))
+	if err := j.walker.WalkArgs(c.Args, wrappersOverLongList*cost(c)); err != nil && len(j.Commands) > 0 {
+		// What it wraps was not all seen, so it needs an allow rule of its own.
+		j.Commands[0].Role = Worker
+	}
 	return &j.Report
 }
 

@@ -20,7 +20,8 @@ func (j *judge) interpret(p *rules.Program, a *rules.Arguments, c shell.Command)
 			return j.filtered(c)
 		}
 		j.cast(Interpreter)
-		return j.walker.Exec(slices.Concat(module[:1], a.Rest))
+		// With a directory, a module named eval is not the shell's.
+		return j.walker.Exec(slices.Concat([]string{"/usr/bin/" + module[0]}, a.Rest))
 	}
 	if tool := toolOf(j.rules, p, a); tool != nil {
 		j.cast(Interpreter)
@@ -47,7 +48,7 @@ func toolOf(set *rules.Set, p *rules.Program, a *rules.Arguments) []string {
 		return nil
 	}
 	dir, name := path.Split(a.Rest[0])
-	if shell.Exact(name) && (strings.HasSuffix(dir, "bin/") || path.Ext(name) != "" && set.Named(name)) {
+	if shell.Exact(name) && (strings.HasSuffix(dir, "bin/") || set.Script(name)) {
 		return a.Rest
 	}
 	return nil
@@ -57,8 +58,13 @@ func toolOf(set *rules.Set, p *rules.Program, a *rules.Arguments) []string {
 // them, or nil if they have no such form.
 func Tool(args []string) []string {
 	set := rules.Load()
-	if p := set.Program(rules.BaseName(args[0])); p != nil && p.Reads == rules.ReadsScript {
-		return toolOf(set, p, p.Parse(args[1:]))
+	p := set.Program(rules.BaseName(args[0]))
+	if p == nil || p.Reads != rules.ReadsScript {
+		return nil
+	}
+	// Such a line has room for one option.
+	if tool := toolOf(set, p, p.Parse(args[1:])); len(args)-len(tool) <= 2 {
+		return tool
 	}
 	return nil
 }

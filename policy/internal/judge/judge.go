@@ -103,7 +103,12 @@ func (j *judge) found(f rules.Finding) {
 
 // foundUnseen takes a finding about something that no execve would show.
 func (j *judge) foundUnseen(f rules.Finding) {
-	if f.Family == rules.Unclassifiable && (j.real || j.elsewhere > 0 && !f.Final) || f.Inside && j.atGate() {
+	if f.Family == rules.Unclassifiable && (j.real || j.elsewhere > 0 && !f.Final) {
+		// A wrapper of something unknown needs an allow rule of its own.
+		j.cast(Worker)
+		return
+	}
+	if f.Inside && j.atGate() {
 		return
 	}
 	found := Finding{f, j.current}
@@ -160,7 +165,7 @@ func (j *judge) Run(c shell.Command) string {
 	if len(p.Runs) == 0 && a.Harmless() {
 		return unknownLine
 	}
-	if p.Reads != "" {
+	if p.Reads != "" && p.ReadsFor.Leads(a.Operands) {
 		return j.interpret(p, a, c)
 	}
 	if output, ok := j.wrapped(p, c); ok {

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/berth-ssh/berth/policy/internal/rules"
@@ -10,7 +11,7 @@ import (
 
 // output returns what a program that starts nothing prints.
 func (j *judge) output(p *rules.Program, a *rules.Arguments, c shell.Command) string {
-	if p.PrintsFor != "" && !(rules.List{p.PrintsFor}).Leads(a.Operands) {
+	if !p.PrintsFor.Leads(a.Operands) {
 		return j.filtered(c)
 	}
 	switch p.Prints {
@@ -21,6 +22,10 @@ func (j *judge) output(p *rules.Program, a *rules.Arguments, c shell.Command) st
 			j.raiseUnseen(rules.ReverseShell)
 		}
 		return shell.Socket + "\n"
+	case rules.PrintsLines:
+		if c.Stdin == assignment || slices.ContainsFunc(a.Operands, envFile) {
+			return assignment
+		}
 	case rules.PrintsInput:
 		return c.Stdin
 	case rules.PrintsFiles:
@@ -37,6 +42,14 @@ func (j *judge) output(p *rules.Program, a *rules.Arguments, c shell.Command) st
 		}
 	}
 	return j.filtered(c)
+}
+
+// assignment is what a file such as .env holds, so that the program of
+// `env $(cat .env) make` is known to be make.
+const assignment = shell.Unknown + "=" + unknownLine
+
+func envFile(name string) bool {
+	return strings.HasSuffix(name, ".env") || strings.HasPrefix(path.Base(name), ".env.")
 }
 
 // filtered takes a program for a filter, so that a download stays one through
@@ -60,7 +73,9 @@ func (j *judge) concatenated(files []string, stdin string) string {
 	var output strings.Builder
 	for _, file := range files {
 		content, ok := j.content(file, stdin)
-		if !ok {
+		if !ok && envFile(file) {
+			content = assignment
+		} else if !ok {
 			content = unknownLine
 		}
 		j.walker.SpendBytes(len(content))

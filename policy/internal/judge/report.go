@@ -73,7 +73,7 @@ func (j *judge) record(c shell.Command) int {
 
 // cast gives the present command its role.
 func (j *judge) cast(role Role) {
-	if !j.muted {
+	if !j.muted && j.current != None {
 		j.Commands[j.current].Role = role
 	}
 }

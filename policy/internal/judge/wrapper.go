@@ -42,6 +42,10 @@ func (j *judge) subcommand(p *rules.Program, args []string, c shell.Command) (st
 		if a == nil || a.Harmless() || a.Has(run.Unless) {
 			continue
 		}
+		if run.As == rules.AsAlias {
+			j.alias(a, run, c)
+			continue
+		}
 		j.cast(role(run))
 		if run.SameShell {
 			return j.start(run, a, c), true
@@ -86,6 +90,13 @@ func parseFor(p *rules.Program, run *rules.Run, args []string) *rules.Arguments 
 		extended.Values = slices.Concat(p.Values, run.Values)
 		p = &extended
 	}
+	if run.After != nil {
+		start := slices.IndexFunc(args, run.After.Matches)
+		if start < 0 {
+			return nil
+		}
+		return p.ParseUpTo(args[start+1:], 0)
+	}
 	if run.As == rules.AsNothing && len(run.Commands) == 0 {
 		return p.ParseUpTo(args, rules.AllOperands)
 	}
@@ -93,7 +104,12 @@ func parseFor(p *rules.Program, run *rules.Run, args []string) *rules.Arguments 
 		return p.ParseUpTo(args, run.Skip)
 	}
 	for _, command := range run.Commands {
-		if a := p.ParseUpTo(args, len(command)+run.Skip); command.Leads(a.Operands) {
+		if run.As == rules.AsSelf {
+			// The options after it are the subcommand's own.
+			if a := p.ParseUpTo(args, 0); command.Leads(a.Rest) {
+				return a
+			}
+		} else if a := p.ParseUpTo(args, len(command)+run.Skip); command.Leads(a.Operands) {
 			return a
 		}
 	}
@@ -112,6 +128,12 @@ func (j *judge) start(run *rules.Run, a *rules.Arguments, c shell.Command) strin
 	if run.Assignments {
 		words = j.assignments(words)
 	}
+	if run.As == rules.AsSelf && len(words) > 1 && words[1] == "--" {
+		words = slices.Concat(words[:1], words[2:])
+	}
+	if run.Image {
+		words = j.entrypoint(run, a)
+	}
 	as := run.As
 	if a.Has(run.ArgvWith) || as == rules.AsEither && len(words) > 1 {
 		as = rules.AsArgv
@@ -119,14 +141,16 @@ func (j *judge) start(run *rules.Run, a *rules.Arguments, c shell.Command) strin
 	switch {
 	case as == rules.AsXargs:
 		return j.xargs(run, a, c)
+	case as == rules.AsFound:
+		return j.eachFound(words)
 	case as == rules.AsParallel:
 		return j.parallel(words, c)
-	case len(words) == 0 && (run.Shell && installed(c.Args[0]) || a.Has(run.ShellWith)):
+	case len(words) == 0 && (run.Shell && installed(c.Args[0]) && !namesScript(run, a) || a.Has(run.ShellWith)):
 		return j.readCommands(c.Stdin, nil, c)
 	case len(words) == 0, as == rules.AsNothing:
 		j.cast(Worker)
 		return unknownLine
-	case as == rules.AsArgv:
+	case as == rules.AsArgv, as == rules.AsSelf:
 		return j.walker.Exec(words)
 	case as == rules.AsEach:
 		return j.scripts(words...)
@@ -134,6 +158,15 @@ func (j *judge) start(run *rules.Run, a *rules.Arguments, c shell.Command) strin
 		return j.scripts(typed(words))
 	}
 	return j.scripts(strings.Join(words, " "))
+}
+
+// namesScript reports whether the shell that su starts is given a file to run.
+func namesScript(run *rules.Run, a *rules.Arguments) bool {
+	given := len(a.Operands)
+	if given > 0 && a.Operands[0] == "-" {
+		given--
+	}
+	return run.Skip > 0 && given > run.Skip
 }
 
 // installed tells the system's `script` from a project's ./script.

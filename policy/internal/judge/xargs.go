@@ -62,6 +62,18 @@ func (j *judge) substitute(words []string, mark, item string) []string {
 	return result
 }
 
+// eachFound follows the command that fd runs for each file.
+func (j *judge) eachFound(words []string) string {
+	if len(words) == 0 {
+		return unknownLine
+	}
+	if !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, placeholder) }) {
+		words = append(slices.Clip(words), placeholder)
+	}
+	j.walker.Exec(j.substitute(words, placeholder, "./"+shell.Unknown))
+	return unknownLine
+}
+
 // parallel follows GNU parallel, for each item on its own rather than for
 // every combination of them.
 func (j *judge) parallel(words []string, c shell.Command) string {

@@ -12,7 +12,9 @@ import (
 type Form struct {
 	Programs List
 	// Commands lists patterns for the leading operands, of which one must match.
-	Commands []List
+	// None of UnlessCommands may.
+	Commands       []List
+	UnlessCommands []List `toml:"unless_commands"`
 	// One option of Any must be given, one of And too, and none of Unless.
 	Any, And, Unless List
 	// Some operand must match Operand, and none UnlessOperand.
@@ -83,6 +85,7 @@ func (s *Set) MatchWrite(path string, found func(Finding)) {
 func (f *Form) matchOperands(operands []string) bool {
 	leads := func(command List) bool { return command.Leads(operands) }
 	return (f.Commands == nil || slices.ContainsFunc(f.Commands, leads)) &&
+		!slices.ContainsFunc(f.UnlessCommands, leads) &&
 		(f.Operand == nil || slices.ContainsFunc(operands, f.Operand.Matches)) &&
 		(f.UnlessOperand == nil || !slices.ContainsFunc(operands, f.UnlessOperand.Matches))
 }

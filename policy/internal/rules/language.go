@@ -15,6 +15,11 @@ type Language struct {
 	Separators string
 	// Escapes means that a backslash in a string protects the next character.
 	Escapes bool
+	// SQL means that $$ quotes a string, except after DO, and that what stands in
+	// parentheses is one token. If it follows AS, it is also a statement.
+	SQL bool
+	// Like names the language whose rules apply to this dialect.
+	Like string
 
 	forms []*Form
 }
@@ -28,8 +33,12 @@ func (s *Set) MatchCode(language, code string, found func(Finding)) {
 	if l == nil {
 		return
 	}
+	forms := l.forms
+	if like := s.languages[l.Like]; like != nil {
+		forms = like.forms
+	}
 	l.statements(strings.ToLower(code), func(tokens []string) {
-		for _, form := range l.forms {
+		for _, form := range forms {
 			if form.matchOperands(tokens) {
 				found(form.finding)
 			}
@@ -41,6 +50,7 @@ func (s *Set) MatchCode(language, code string, found func(Finding)) {
 // single marks.
 func (l *Language) statements(code string, yield func(tokens []string)) {
 	var tokens []string
+	var open []int // where each open parenthesis is in tokens
 	for lineStart := true; code != ""; {
 		c, size := code[0], 1
 		starts := func(prefix string) bool { return strings.HasPrefix(code, prefix) }
@@ -52,7 +62,18 @@ func (l *Language) statements(code string, yield func(tokens []string)) {
 			tokens = append(tokens, code[:size])
 		case strings.IndexByte(l.Separators, c) >= 0:
 			yield(tokens)
-			tokens = tokens[:0]
+			tokens, open = tokens[:0], open[:0]
+		case l.SQL && c == '(':
+			tokens, open = append(tokens, "()"), append(open, len(tokens))
+		case c == ')' && len(open) > 0:
+			start := open[len(open)-1]
+			if start > 0 && tokens[start-1] == "as" {
+				yield(tokens[start+1:])
+			}
+			tokens, open = tokens[:start+1], open[:len(open)-1]
+		case l.SQL && c == '$' && len(tokens) > 0 && tokens[0] != "do" && tokens[len(tokens)-1] != "end":
+			size = dollarSize(code)
+			tokens = append(tokens, stringToken)
 		case c <= ' ':
 		case slices.ContainsFunc(l.Comments, starts), lineStart && slices.ContainsFunc(l.Directives, starts):
 			line, _, _ := strings.Cut(code, "\n")
@@ -82,6 +103,20 @@ func (l *Language) stringSize(code string) int {
 		}
 	}
 	return len(code)
+}
+
+// dollarSize measures $tag$...$tag$, or returns 1 for any other dollar sign.
+func dollarSize(code string) int {
+	n := 1
+	for n < len(code) && isWordByte(code[n]) {
+		n++
+	}
+	if n == len(code) || code[n] != '$' {
+		return 1
+	}
+	tag := code[:n+1]
+	body, _, _ := strings.Cut(code[len(tag):], tag)
+	return min(len(body)+2*len(tag), len(code))
 }
 
 func isWordByte(c byte) bool {

@@ -25,6 +25,8 @@ type Listing struct {
 	Evaluators List
 	// Groups lists the commands that say too little without their next operand.
 	Groups []List
+	// Starters lists the subcommands among those whose next operand is code.
+	Starters List
 }
 
 // zero describes a program that the data does not name.

@@ -36,7 +36,9 @@ func Load() *Set { return builtIn() }
 type Set struct {
 	programs map[string]*Program
 	// prefixes lists the keys of programs that end in *, without it.
-	prefixes  []string
+	prefixes []string
+	// aliases gives the usual name of a program that has several.
+	aliases   map[string]string
 	findings  map[string]Finding
 	paths     map[string]List
 	languages map[string]*Language
@@ -61,6 +63,7 @@ func (l *List) UnmarshalText(text []byte) error {
 type file struct {
 	Family   string // of the rules that name none
 	Paths    map[string]List
+	Aliases  map[string]List // by the usual name
 	Language map[string]*Language
 	Program  []*Program
 	Rule     []rule
@@ -84,6 +87,7 @@ func load(fsys fs.FS) (*Set, error) {
 	s := &Set{
 		programs:  make(map[string]*Program),
 		findings:  make(map[string]Finding),
+		aliases:   make(map[string]string),
 		paths:     make(map[string]List),
 		languages: make(map[string]*Language),
 	}
@@ -122,6 +126,11 @@ func load(fsys fs.FS) (*Set, error) {
 func (s *Set) declare(f *file) error {
 	maps.Copy(s.paths, f.Paths)
 	maps.Copy(s.languages, f.Language)
+	for usual, others := range f.Aliases {
+		for _, name := range others {
+			s.aliases[name] = usual
+		}
+	}
 	if f.Listing != nil {
 		s.Listing = *f.Listing
 	}
@@ -198,8 +207,19 @@ func (s *Set) Finding(id string) Finding {
 	return Finding{ID: id, Family: Unclassifiable, Reason: "a rule is missing", Final: true}
 }
 
-// Named reports whether the data has a program of exactly that name.
-func (s *Set) Named(name string) bool { return s.programs[name] != nil }
+// Usual returns the usual name of a program: pip for pip3.
+func (s *Set) Usual(name string) string {
+	if usual, ok := s.aliases[name]; ok {
+		return usual
+	}
+	return name
+}
+
+// Script reports whether an interpreter's script of that name is a known tool.
+func (s *Set) Script(name string) bool {
+	p := s.programs[s.Usual(name)]
+	return p != nil && (p.Script || strings.Contains(name, "."))
+}
 
 // BaseName returns the name by which the rules know a program: without its
 // directory, or the @VERSION that package runners take.
@@ -210,7 +230,7 @@ func BaseName(program string) string {
 
 // Program returns what is known about the program with that base name, or nil.
 func (s *Set) Program(name string) *Program {
-	if p := s.programs[name]; p != nil {
+	if p := s.programs[s.Usual(name)]; p != nil {
 		return p
 	}
 	for _, prefix := range s.prefixes {

@@ -36,9 +36,9 @@ func TestFindingsThatCodeRaisesAreInTheData(t *testing.T) {
 }
 
 func TestProgramsNameOnlyWhatExists(t *testing.T) {
-	outputs := []Output{"", PrintsDownload, PrintsSocket, PrintsFiles, PrintsInput, PrintsProgram, PrintsPath, PrintsTemp}
+	outputs := []Output{"", PrintsDownload, PrintsSocket, PrintsFiles, PrintsLines, PrintsInput, PrintsProgram, PrintsPath, PrintsTemp}
 	sources := []Source{"", ReadsShell, ReadsScript, ReadsInput, ReadsOperands, ReadsWords}
-	passings := []Passing{AsArgv, AsText, AsEither, AsEach, AsKeys, AsNothing, AsXargs, AsParallel, AsFind}
+	passings := []Passing{AsArgv, AsText, AsEither, AsEach, AsKeys, AsNothing, AsXargs, AsParallel, AsAlias, AsSelf, AsFound, AsFind}
 	for name, p := range Load().programs {
 		if !slices.Contains(outputs, p.Prints) || !slices.Contains(sources, p.Reads) ||
 			p.Language != "" && Load().languages[p.Language] == nil ||

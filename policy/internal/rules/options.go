@@ -42,7 +42,9 @@ func (p *Program) ParseUpTo(args []string, limit int) *Arguments {
 		switch {
 		case word == "--" && !ended:
 			// It is kept as an option, since git tells paths from branches by it.
-			a.options = append(a.options, option{name: word})
+			if len(args) > 1 {
+				a.options = append(a.options, option{name: word, after: len(a.Operands)})
+			}
 			ended, args = true, args[1:]
 		case !ended && len(word) > 1 && (word[0] == '-' || word[0] == '+' && p.Plus):
 			args = a.readOption(word, args[1:])
@@ -79,11 +81,16 @@ func (a *Arguments) readOption(word string, rest []string) []string {
 			a.options = append(a.options, o)
 		}
 	}
-	if !o.hasValue && len(rest) > 0 && slices.Contains(p.Values, o.name) {
+	if !o.hasValue && len(rest) > 0 && p.takes(o.name, rest[0]) {
 		o.value, o.hasValue, rest = rest[0], true, rest[1:]
 	}
 	a.options = append(a.options, o)
 	return rest
+}
+
+func (p *Program) takes(option, next string) bool {
+	return slices.Contains(p.Values, option) ||
+		p.Flags != nil && strings.HasPrefix(option, "--") && !strings.HasPrefix(next, "-") && !p.Flags.Matches(option)
 }
 
 // Has reports whether any of the options is given. An item --name=PATTERN also

@@ -9,6 +9,9 @@ type Program struct {
 	// Values lists the options that take a value. Those in Attached take one
 	// only in the same word, as in -pSECRET.
 	Values, Attached List
+	// Flags, if set, has patterns for the long options that take no value. Any
+	// other takes the next word, unless that is an option too.
+	Flags List
 	// SingleDash means that -force is one option, the same as --force. The data
 	// spells all of such a program's options with one dash.
 	SingleDash bool `toml:"single_dash"`
@@ -32,6 +35,8 @@ type Program struct {
 	// Neutral lists the options that an allow rule passes over before a
 	// subcommand, since they change neither what runs nor where.
 	Neutral List
+	// Script means that it is a file which is given to an interpreter by this name.
+	Script bool
 	// Local means that the data which its statements change is in a file.
 	Local bool
 
@@ -42,11 +47,13 @@ type Program struct {
 	// Prints says what its output is, if that is known, and PrintsFor limits
 	// that to one subcommand.
 	Prints    Output
-	PrintsFor string `toml:"prints_for"`
+	PrintsFor List `toml:"prints_for"`
 
 	// Reads says where it takes code from, besides the options in Code.
 	// For find, Code lists the actions that start a command.
+	// ReadsFor limits that to one subcommand.
 	Reads    Source
+	ReadsFor List `toml:"reads_for"`
 	Code     List
 	Language string
 	// Module lists the options that name a program to run in place of code.
@@ -64,7 +71,8 @@ type Run struct {
 	Commands []List
 	// Values lists options that take a value only in these subcommands.
 	Values List
-	// Skip counts the operands before the command, such as a host.
+	// Skip counts the operands before the command, such as a host. With Shell, it
+	// is how many may be given without naming a script.
 	Skip int
 	// As says how the remaining words are taken, unless an option in ArgvWith
 	// makes them arguments.
@@ -80,6 +88,12 @@ type Run struct {
 	// Replace lists the options whose value is a placeholder for input, and
 	// Delimiter those whose value separates the items of the input.
 	Replace, Delimiter List
+	// Image means that the last skipped operand is a container's image, whose
+	// name may be that of its entry point, unless an option in Entrypoint gives one.
+	Image      bool
+	Entrypoint List
+	// After lists the options whose place marks the start of the command.
+	After List
 	// Assignments means that NAME=value words may precede the command.
 	Assignments bool
 	// Shell means that with no command it starts a shell; the options in
@@ -112,6 +126,9 @@ const (
 	AsNothing  Passing = "nothing"  // operands are no command
 	AsXargs    Passing = "xargs"    // arguments, with more from the input
 	AsParallel Passing = "parallel" // text, with arguments after ::: or from the input
+	AsAlias    Passing = "alias"    // as git's -c alias.NAME=TEXT
+	AsSelf     Passing = "self"     // the subcommand is the program
+	AsFound    Passing = "found"    // arguments, with a found file for {} or at the end
 	AsFind     Passing = "find"     // inside an expression
 )
 
@@ -123,6 +140,7 @@ const (
 	PrintsDownload Output = "download" // what it fetched
 	PrintsSocket   Output = "socket"   // what a peer sent; it sends its input to the peer
 	PrintsFiles    Output = "files"    // its operands' contents, or else its input
+	PrintsLines    Output = "lines"    // some lines of its operands or its input
 	PrintsInput    Output = "input"    // its input, unchanged
 	PrintsProgram  Output = "program"  // the path of the program that it is asked about
 	PrintsPath     Output = "path"     // its operand as an absolute path

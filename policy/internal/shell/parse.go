@@ -4,14 +4,16 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// parse returns the statements of text up to the first error, since bash runs
-// those before it meets the error.
+// parse returns the statements of text. Those before an error count, since bash
+// runs them before it meets the error. So do those after it, where they can be
+// told apart, since bash may not agree that it is one.
 func (w *Walker) parse(text string) []*syntax.Stmt {
 	// bash drops the NUL bytes of a piped script and takes any other byte,
 	// while the parser insists on UTF-8.
@@ -20,19 +22,42 @@ func (w *Walker) parse(text string) []*syntax.Stmt {
 	if err == nil {
 		return stmts
 	}
-	// bash accepts a double negation, and reads (( as two subshells when it is
-	// not arithmetic. The parser does neither.
-	if respelled := strings.NewReplacer("((", "( (", "! ! ", "").Replace(text); respelled != text {
-		if stmts, err := w.parseOnce(respelled); err == nil {
-			return stmts
+	var earlier []*syntax.Stmt
+	// A long text gets fewer tries, or they would use up the walk's steps.
+	tries := min(maxRepairs, max(2*MaxText/len(text), 1))
+	try := func(other string, whole bool) bool {
+		if tries == 0 || other == text {
+			return false
 		}
+		tries--
+		otherStmts, otherErr := w.parseOnce(other)
+		if otherErr != nil && (whole || len(other)-errorOffset(other, otherErr) >= len(text)-errorOffset(text, err)) {
+			return false
+		}
+		text, stmts, err = other, otherStmts, otherErr
+		return true
 	}
-	w.observer.Notice(BadSyntax)
-	// bash lets the end of the text close a here-document, and runs it.
-	if delimiter, ok := openHeredoc(err); ok {
-		stmts, _ = w.parseOnce(text + "\n" + delimiter + "\n")
+	for err != nil {
+		// bash lets the end of the text close a here-document.
+		if delimiter, ok := openHeredoc(err); ok && try(text+"\n"+delimiter+"\n", true) {
+			continue
+		}
+		// It accepts a double negation, and reads (( as two subshells when it is
+		// not arithmetic. The parser does neither.
+		if try(strings.NewReplacer("((", "( (", "! ! ", "").Replace(text), true) ||
+			slices.ContainsFunc(repairs(text, errorOffset(text, err)), func(other string) bool { return try(other, false) }) {
+			continue
+		}
+		w.observer.Notice(BadSyntax)
+		rest, ok := resume(text, err)
+		if !ok || tries == 0 {
+			break
+		}
+		tries--
+		earlier, text = append(earlier, stmts...), rest
+		stmts, err = w.parseOnce(text)
 	}
-	return stmts
+	return append(earlier, stmts...)
 }
 
 func (w *Walker) parseOnce(text string) (stmts []*syntax.Stmt, failure error) {

@@ -88,6 +88,9 @@ func (s *scope) set(key string, items ...string) {
 func (s *scope) Setenv(name, text string) {
 	if syntax.ValidName(name) {
 		s.export(name, text)
+	} else if !Known(name) {
+		// It may be any variable, and this is the one that matters.
+		s.export("PATH", Unknown)
 	}
 }
 

@@ -200,8 +200,8 @@ func (w *Walker) declare(cmd *syntax.DeclClause) {
 	for _, a := range cmd.Args {
 		if a.Name == nil {
 			text := w.word(a.Value)
-			if name, content, ok := strings.Cut(text, "="); ok && syntax.ValidName(name) {
-				w.export(name, content)
+			if name, content, ok := strings.Cut(text, "="); ok || !Known(name) {
+				w.Setenv(name, content)
 			} else if strings.HasPrefix(text, "-") {
 				exported = exported || strings.Contains(text, "x")
 				if strings.Contains(text, "f") {

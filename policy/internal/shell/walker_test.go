@@ -26,6 +26,7 @@ func TestWordsExpandAsInBash(t *testing.T) {
 	for _, text := range []string{
 		`show a\ b 'c d' "e\"f\g" '' $'\x41\101\u0041\n\z' a""b`,
 		`show {a,b}{c,d} x{,y} {a} "{a,b}" \{a,b} {a,{b,c}}`,
+		`show a{8..11} {1..1}`,
 		`show ~ ~/a "~" a~ \~`,
 		`a=' 1  2 '; show $a "$a" x${a}y`,
 		`a=; show $a "$a" ${a:-b} ${a:+c}`,

@@ -105,6 +105,9 @@ func (g Glob) Matches(arg string) bool {
 	if ok, _ := path.Match(g.match, arg); !ok || arg == "" || arg[0] == '-' && g.text[0] != '-' {
 		return false
 	}
+	if strings.HasSuffix(arg, "/") != strings.HasSuffix(g.text, "/") {
+		return false
+	}
 	for written := g.text; arg != ""; {
 		var name, part string
 		name, arg, _ = strings.Cut(arg, "/")

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -256,47 +255,4 @@ func (w *Walker) expression(root syntax.Node) {
 		}
 		return true
 	})
-}
-
-// braces calls yield with each of the words that brace expansion makes.
-func (w *Walker) braces(word *syntax.Word, yield func([]syntax.WordPart)) {
-	opening, size := 0, len(word.Parts)
-	for _, part := range word.Parts {
-		if lit, ok := part.(*syntax.Lit); ok {
-			opening += strings.Count(lit.Value, "{")
-			size += len(lit.Value)
-		}
-	}
-	if opening == 0 {
-		yield(word.Parts)
-		return
-	}
-	// Splitting copies the word once for each level of braces.
-	w.Spend(size / 4)
-	w.SpendBytes(opening * size * 4)
-	split := *word // a loop or a function walks the original again
-	syntax.SplitBraces(&split)
-	w.alternatives(split.Parts, yield)
-}
-
-func (w *Walker) alternatives(parts []syntax.WordPart, yield func([]syntax.WordPart)) {
-	w.enter()
-	defer w.leave()
-	w.Spend(len(parts) / 4)
-	for i, part := range parts {
-		brace, ok := part.(*syntax.BraceExp)
-		if !ok {
-			continue
-		}
-		elems := brace.Elems
-		if brace.Sequence {
-			// The two ends stand for the rest, so that {1..100000} is cheap.
-			elems = elems[:2]
-		}
-		for _, elem := range elems {
-			w.alternatives(slices.Concat(parts[:i], elem.Parts, parts[i+1:]), yield)
-		}
-		return
-	}
-	yield(parts)
 }
