@@ -89,7 +89,7 @@ func TestAnyChunkingEqualsReplacingInTheWholeText(t *testing.T) {
 				t.Fatalf("seed %d: held %d bytes of %q, want %d", seed, held, src, want)
 			}
 			carry = src[len(src)-held:]
-			io.WriteString(w, rest[:n])
+			_, _ = io.WriteString(w, rest[:n])
 			rest = rest[n:]
 		}
 		out, _, _ = set.Append(out, carry, true)
@@ -158,7 +158,7 @@ func BenchmarkWriter(b *testing.B) {
 		b.Fatal(err)
 	}
 	random := make([]byte, size)
-	rand.NewChaCha8([32]byte{}).Read(random)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(random)
 	twenty := twentySecrets(rand.New(rand.NewPCG(1, 0)))
 	nearMiss := New(map[string]string{"LONG": strings.Repeat("a", 64<<10-1) + "b", "SHORT": "aaaaaaaa"})
 	for _, c := range []struct {
@@ -178,7 +178,7 @@ func BenchmarkWriter(b *testing.B) {
 			w := c.set.NewWriter(io.Discard)
 			for b.Loop() {
 				for p := range slices.Chunk(c.text[:size], chunk) {
-					w.Write(p)
+					_, _ = w.Write(p)
 				}
 			}
 		})

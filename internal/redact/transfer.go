@@ -15,9 +15,7 @@ const maxTransfer = 128 << 10
 // IsTransfer reports whether the shell text is exactly one server command of
 // scp, rsync or git. Those speak protocols that a replacement would corrupt.
 func IsTransfer(command string) bool {
-	mentions := func(s string) bool { return strings.Contains(command, s) }
-	if len(command) > maxTransfer ||
-		!slices.ContainsFunc([]string{"scp", "--server", "upload-pack", "receive-pack", "upload-archive"}, mentions) {
+	if len(command) > maxTransfer || !looksSimple(command) {
 		return false
 	}
 	words := onlyCommand(command)
@@ -34,6 +32,33 @@ func IsTransfer(command string) bool {
 	default:
 		return isGitServer(program)
 	}
+}
+
+// looksSimple spares most commands the parser. It also refuses whatever can
+// nest outside quotes, since the parser recurses without a limit.
+func looksSimple(command string) bool {
+	first, _, _ := strings.Cut(strings.TrimSpace(command), " ")
+	if !strings.Contains(first, "scp") && !strings.Contains(first, "rsync") && !strings.Contains(first, "git") {
+		return false
+	}
+	var quote byte
+	for i := 0; i < len(command); i++ {
+		switch c := command[i]; {
+		case c == quote:
+			quote = 0
+		case quote == '\'':
+		case c == '\\':
+			i++
+		case c == '$' || c == '`':
+			return false
+		case quote != 0:
+		case c == '\'' || c == '"':
+			quote = c
+		case strings.IndexByte(";&|()<>", c) >= 0, c == '\n' && i < len(command)-1:
+			return false
+		}
+	}
+	return true
 }
 
 func isGitServer(program string) bool {

@@ -14,6 +14,7 @@ func TestIsTransfer(t *testing.T) {
 		"git-upload-pack 'shop.git'",
 		`git-receive-pack 'it'\''s'\!'.git'`,
 		"git upload-pack '~/shop'",
+		`scp -f '$a (1);' "b's (2)" \$c\ \(3\)`,
 		"/usr/lib/git-core/git-upload-archive '/workspace/shop'\n",
 	} {
 		if !IsTransfer(command) {

@@ -38,9 +38,8 @@ func (w *Writer) pass(src []byte, final bool) (err error) {
 	}
 	out, rest, held := w.set.replace(w.out[:0], src, final)
 	if len(out) > 0 {
-		w.changed = true
-		w.out = append(out, rest...)
-		rest = w.out
+		out = append(out, rest...)
+		w.out, w.changed, rest = out, true, out
 	}
 	if len(rest) > 0 {
 		var n int
