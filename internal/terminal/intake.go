@@ -154,7 +154,8 @@ func (in *Intake) move(dst []byte, step uint64, n int) []byte {
 	if step == appending {
 		state &^= reading
 	}
-	in.held = append(reusable(in.held)[:0], src[len(src)-held:]...)
+	in.held = reusable(in.held)
+	in.held = append(in.held[:0], src[len(src)-held:]...)
 	copy(in.shared.slot(state), in.held)
 	ledger.held[state&heldSlot].Store(uint64(held))
 	in.setState(state)

@@ -1,6 +1,9 @@
 package terminal
 
-import "unicode/utf8"
+import (
+	"slices"
+	"unicode/utf8"
+)
 
 // A Chunk is the result of a bounded read.
 type Chunk struct {
@@ -18,7 +21,7 @@ type Chunk struct {
 func (l *Log) Text(since int64, limit int, plain, final bool) Chunk {
 	since, limit = max(since, 0), max(limit, utf8.UTFMax)
 	raw, from, ends := l.window(since, limit, final)
-	if torn := l.torn(raw, from); torn > 0 {
+	if torn := l.torn(raw, from, ends); torn > 0 {
 		raw, from, ends = l.window(from+int64(torn), limit, final)
 	}
 	text, n := raw, len(raw)
@@ -52,7 +55,7 @@ func (l *Log) window(since int64, limit int, final bool) (raw []byte, from int64
 
 // torn returns how many bytes at the start of raw belong to an earlier character.
 // Stray continuation bytes do not, or chained reads of binary output would have gaps.
-func (l *Log) torn(raw []byte, from int64) int {
+func (l *Log) torn(raw []byte, from int64, ends bool) int {
 	rest := continuation(raw)
 	if rest == 0 || from == 0 {
 		return 0
@@ -67,8 +70,8 @@ func (l *Log) torn(raw []byte, from int64) int {
 	if begun == 0 {
 		return 0
 	}
-	whole := append(before[len(before)-begun:], raw[:min(len(raw), utf8.UTFMax)]...)
-	if !utf8.FullRune(whole) {
+	whole := slices.Concat(before[len(before)-begun:], raw[:min(len(raw), utf8.UTFMax)])
+	if !ends && !utf8.FullRune(whole) {
 		return rest
 	}
 	_, size := utf8.DecodeRune(whole)

@@ -13,8 +13,9 @@ import "strings"
 
 // The bounds of a screen. Two columns are what a wide character needs.
 const (
-	MinRows, MaxRows = 1, 300
-	MinCols, MaxCols = 2, 1000
+	MaxRows = 300
+	MinCols = 2
+	MaxCols = 1000
 )
 
 const tabWidth = 8
