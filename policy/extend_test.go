@@ -63,7 +63,8 @@ func TestStrictNeedsARuleForEveryProgram(t *testing.T) {
 			"go() { ls; }; go test", "alias go=ls; go test", "trap ls EXIT", "hash -p /tmp/x go; go test", ". ./env.sh", "env",
 			"git -c core.pager=x status", "git -C $D status", "make -C $D lint", "npm run", "find . -exec ls {} +", "npx true", "npx eslint",
 			"python3 -m pytest", "python3 -c 'print(1)'", "ssh build ls", "ssh other pytest", "bash other.sh", "grep a b", "kill 1",
-			"git rebase -x 'go test' main", "docker exec db go test",
+			"git rebase -x 'go test' main", "docker exec db go test", "ssh other < /dev/null", "echo pytest | ssh other",
+			`tmux kill-server \; new pytest`, "hyperfine --prepare ls pytest",
 		},
 		"ask unlisted.environment": {
 			"PATH=. go test", "export PATH=.:$PATH; go test", "PATH=.; sh -c 'go test'", "env LD_PRELOAD=./x.so go test",
@@ -150,7 +151,7 @@ func TestRulesThatCannotMatchAreRefused(t *testing.T) {
 		"wildcard":   {"go te*", "rm *.o", "ls a?"},
 		"program":    {"*", "* --help", "X=1 go", "'go test'", "-f", "''", "bin/"},
 		"is a wrapp": {"sudo rm", "env X=1 go", "timeout 5 go test", "timeout *", "bash -c", "sh -c 'go test'", "xargs rm", "time go"},
-		"syntax":     {"if true", "! go"},
+		"syntax":     {"if true", "! go", "export A"},
 		"control":    {"go\x00", "go \x01"},
 	} {
 		for _, text := range texts {

@@ -142,7 +142,7 @@ func TestLongListsHideNothing(t *testing.T) {
 		for want, lists := range map[string][][]string{
 			"allow":                     {longList("ld -o a"), longList("rm -f"), append([]string{"git"}, slices.Repeat([]string{"-abcdefgh"}, 100_000)...)},
 			"block files.remove-system": {longList("rm -rf", "/"), longList("busybox rm", "/", "-r")},
-			"ask git.push-force":        {longList("git push", "-f")},
+			"ask git.push-force":        {longList("git push", "-f"), longList("ssh build git push", "-f")},
 		} {
 			for _, args := range lists {
 				if got := outcome(named(t, "guarded").Judge(policy.Request{Args: args, Indirect: indirect}).Decision); got != want {

@@ -20,6 +20,10 @@ import (
 // anyWord is a rule's *.
 const anyWord = shell.Unknown
 
+// keywords are the words that start no command, however they are used.
+const keywords = `! { } [[ if then elif else fi for while until do done case esac function select coproc
+	export declare typeset local readonly let`
+
 // A Rule is a program and its leading arguments.
 type Rule struct {
 	text    string
@@ -42,8 +46,8 @@ func Parse(text string) (*Rule, error) {
 		return nil, errors.New("assignments are removed before rules apply; start with the program")
 	case rules.BaseName(program) == "" || program[0] == '-' || strings.ContainsAny(program, " \t\n"):
 		return nil, fmt.Errorf("%q is not a program's name; start with one, outside any quotes around the arguments", program)
-	case slices.Contains(strings.Fields("! { } [[ if then elif else fi for while until do done case esac function select coproc"), program):
-		return nil, fmt.Errorf("%s is shell syntax; write one rule for each program", program)
+	case slices.Contains(strings.Fields(keywords), program):
+		return nil, fmt.Errorf("%s is shell syntax, which needs no rule; write one rule for each program", program)
 	}
 	r := &Rule{text: text, words: words, name: rules.BaseName(words[0])}
 	r.program = rules.Load().Describe(r.name)

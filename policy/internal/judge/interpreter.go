@@ -106,9 +106,11 @@ func (j *judge) shell(p *rules.Program, a *rules.Arguments, c shell.Command) str
 		// The word after the text is $0.
 		return j.walker.Script(words[0], words[min(2, len(words)):])
 	case len(words) == 0 || a.Has(rules.List{"-s"}):
+		j.cast(Wrapper)
 		return j.readCommands(c.Stdin, words, c)
 	}
 	if text, ok := j.walker.Stream(words[0]); ok {
+		j.cast(Wrapper)
 		return j.readCommands(text, words[1:], c)
 	}
 	return j.filtered(c)
@@ -121,7 +123,6 @@ func (j *judge) readCommands(text string, args []string, c shell.Command) string
 		j.raise(rules.UnknownInput)
 		return shell.Dialogue + "\n"
 	}
-	j.cast(Wrapper)
 	return j.walker.Subshell(func() string {
 		// The stream is used up, so a script cannot read itself again.
 		if text == c.Stdin {

@@ -19,6 +19,10 @@ func (j *judge) wrapped(p *rules.Program, c shell.Command) (output string, ok bo
 		}
 		if end < 0 {
 			last, started := j.subcommand(p, args, c)
+			// One of several subcommands may be work of its own.
+			if len(args) < len(c.Args)-1 {
+				j.cast(Worker)
+			}
 			return output + last, ok || started
 		}
 		if _, started := j.subcommand(p, args[:end], c); started {
