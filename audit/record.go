@@ -36,6 +36,9 @@ type Record struct {
 	Signal     string `json:"signal,omitempty"`
 	Family     string `json:"family,omitempty"`
 	Rule       string `json:"rule,omitempty"`
+	// Request is the ID of a request for approval, and Approver who answered it.
+	Request  string `json:"request,omitempty"`
+	Approver string `json:"approver,omitempty"`
 	// By is who ordered a change or an end.
 	By          string `json:"by,omitempty"`
 	CommandHash string `json:"command_hash,omitempty"`

@@ -1,6 +1,7 @@
 package container
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/berth-ssh/berth/container/internal/hostimage"
+	"github.com/berth-ssh/berth/container/internal/trap"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
@@ -20,6 +22,7 @@ import (
 const (
 	socketFile = "guest.sock"
 	recordFile = "container.json"
+	ledgerFile = "gate"
 )
 
 // Spec describes a container.
@@ -47,6 +50,8 @@ type record struct {
 	Pids    int64     `json:"pids"`
 	Started time.Time `json:"started"`
 	Home    fileID    `json:"home"`
+	// NoteKey signs the notes that the guest keeps.
+	NoteKey string `json:"note_key"`
 }
 
 type fileID struct {
@@ -70,7 +75,7 @@ func (r *Runtime) Start(spec Spec) (*Container, error) {
 	if err := r.reserve(spec.Name); err != nil {
 		return nil, err
 	}
-	c := r.newContainer(spec.Name, record{FirstID: spec.FirstID, Memory: spec.Memory, Pids: spec.Pids, Started: time.Now()})
+	c := r.newContainer(spec.Name, record{FirstID: spec.FirstID, Memory: spec.Memory, Pids: spec.Pids, Started: time.Now(), NoteKey: rand.Text()})
 	if err := c.boot(spec); err != nil {
 		return nil, errors.Join(err, c.destroy())
 	}
@@ -128,9 +133,8 @@ func (c *Container) startGuest(box *libcontainer.Container) error {
 	}
 	defer listener.Close()
 	init := &libcontainer.Process{
-		Init: true,
-		// libcontainer has sealed this file against the container (CVE-2019-5736).
-		Args:       []string{"/proc/self/exe", guestArgument},
+		Init:       true,
+		Args:       guestArgs(),
 		Env:        []string{"GOMAXPROCS=1", "HOME=/"},
 		Cwd:        "/",
 		ExtraFiles: []*os.File{listener},
@@ -160,7 +164,7 @@ func listen(path string) (*os.File, error) {
 	return file, nil
 }
 
-// connect dials the guest and checks its greeting.
+// connect dials the guest, checks its greeting, and takes over what it has kept.
 func (c *Container) connect() error {
 	socket, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: filepath.Join(c.runtime.dir(c.name), socketFile)})
 	if err != nil {
@@ -174,17 +178,28 @@ func (c *Container) connect() error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("the guest did not greet: %w", err)
-	case event.Hello == nil || event.Hello.Version != wire.Version:
-		return errors.New("the guest speaks another version of the protocol")
+	case event.Hello == nil:
+		return errors.New("the guest did not greet")
+	case event.Hello.Version != wire.Version:
+		c.foreign = true
+		return socket.SetReadDeadline(time.Time{})
 	case event.Hello.Error != "":
 		return fmt.Errorf("the guest failed: %.200q", event.Hello.Error)
+	}
+	if c.ledger, err = trap.OpenLedger(filepath.Join(c.runtime.dir(c.name), ledgerFile)); err != nil {
+		return err
+	}
+	for range event.Hello.Sessions {
+		if err := c.receiveKept(); err != nil {
+			return err
+		}
 	}
 	return socket.SetReadDeadline(time.Time{})
 }
 
 // Adopt takes over a container that an earlier daemon left, provided that it
 // still runs with home as its /workspace. Otherwise it removes what is left of
-// the container and says why.
+// the container and says why. See also Foreign and Adopted.
 func (r *Runtime) Adopt(name, home string) (*Container, error) {
 	c := r.newContainer(name, record{})
 	if err := c.adopt(home); err != nil {
@@ -212,9 +227,11 @@ func (c *Container) adopt(home string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, id := range ids {
-		p := c.newProcess(id)
-		p.exited = true
-		c.track(p)
+		if c.processes[id] == nil { // a start that never reached the guest, or a foreign guest's
+			p := c.newProcess(id)
+			p.exited = true
+			c.track(p)
+		}
 	}
 	return err
 }

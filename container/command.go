@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
+	"path"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -11,10 +13,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/berth-ssh/berth/container/internal/launch"
+	"github.com/berth-ssh/berth/container/internal/trap"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
-// Command is a shell to start as the workspace's user, in the home directory.
+// Command is a shell to start as the workspace's user.
 type Command struct {
 	// ID is letters and digits, and is never used twice in a container.
 	ID string
@@ -28,6 +32,30 @@ type Command struct {
 	Env map[string]string
 	// Terminal asks for a PTY in place of pipes.
 	Terminal *Terminal
+
+	// ReadOnly makes the file server refuse every change.
+	ReadOnly bool
+	// Merged sends standard error to Stdout.
+	Merged bool
+	// Gated holds each exec for Guard.
+	Gated bool
+	// It starts in the last of these absolute paths that is set, else in the home directory.
+	// Each must resolve within the one before. Root is made if it is missing.
+	Root, Subroot, Dir string
+}
+
+// DirError says that a Command could not start in its directory.
+type DirError struct {
+	Dir string
+	// Errno is 0 if Dir leads out of the directory that it must be within.
+	Errno syscall.Errno
+}
+
+func (e *DirError) Error() string {
+	if e.Errno == 0 {
+		return fmt.Sprintf("%q leads out of its root", e.Dir)
+	}
+	return fmt.Sprintf("enter %q: %v", e.Dir, e.Errno)
 }
 
 // Terminal describes a PTY.
@@ -46,17 +74,78 @@ type answer struct {
 	fds []int
 }
 
-// Start starts a command. The error is a *LimitError when a limit leaves no room for it.
+// Start starts a command. The error is a *LimitError when a limit leaves no room for it, or a *DirError.
 func (c *Container) Start(command Command) (*Process, error) {
-	if !filepath.IsLocal(command.ID) || filepath.Base(command.ID) != command.ID {
+	if !validID(command.ID) {
 		return nil, fmt.Errorf("%q is not a process ID", command.ID)
 	}
-	return c.start(command.request(), func(p *Process) ([]int, error) {
-		if command.Terminal != nil {
-			return nil, nil
+	var report *net.UnixConn
+	p, err := c.start(command.request(), func(p *Process) (theirs []int, err error) {
+		if command.Terminal == nil {
+			if theirs, err = p.openPipes(c.record.FirstID+wire.UID, command.Merged); err != nil {
+				return theirs, err
+			}
 		}
-		return p.openPipes(c.record.FirstID + wire.UID)
+		var fd int
+		if report, fd, err = socketTo(); err == nil {
+			theirs = append(theirs, fd)
+		}
+		return theirs, err
 	})
+	if report != nil {
+		defer report.Close()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := p.awaitLaunch(report, command); err != nil {
+		_ = p.Kill()
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func validID(id string) bool { return filepath.IsLocal(id) && filepath.Base(id) == id && id != "." }
+
+// awaitLaunch hears how the process's first steps went, and takes its gate.
+func (p *Process) awaitLaunch(socket *net.UnixConn, command Command) error {
+	c := p.container
+	var report [launch.ReportSize]byte
+	_ = socket.SetReadDeadline(time.Now().Add(guestTimeout / 2)) // another session can stop it
+	fds, _ := wire.New(socket).ReceiveRaw(report[:])
+	step, cause := launch.ParseReport(report)
+	if step == launch.Ready && command.Gated && len(fds) == 1 {
+		gate, err := trap.Listen(fds[0], c.ledger)
+		if err != nil {
+			return err
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if p.gate = gate; c.processes[p.id] != p { // over already
+			gate.Close()
+		}
+		return nil
+	}
+	wire.CloseAll(fds)
+	switch {
+	case step == launch.Ready && !command.Gated:
+		return nil
+	case step == launch.Root:
+		return &DirError{command.Root, cause}
+	case step == launch.Dir:
+		return &DirError{command.Dir, cause}
+	case step == launch.Subroot:
+		return &DirError{command.Subroot, cause}
+	case step == launch.Gate:
+		return fmt.Errorf("install the gate: %w", cause)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if limit := c.reached(p.before); limit != nil {
+		return limit
+	}
+	return errors.New("the process was ended or stopped as it started")
 }
 
 // start has the guest start a process. streams returns its standard streams, which start closes.
@@ -94,6 +183,9 @@ func (c *Container) register(p *Process) (group int, err error) {
 	if c.processes == nil {
 		return -1, ErrStopped
 	}
+	if c.foreign {
+		return -1, ErrForeign
+	}
 	if group, err = p.group.Create(c.record.FirstID); err == nil {
 		c.track(p)
 	}
@@ -101,21 +193,34 @@ func (c *Container) register(p *Process) (group int, err error) {
 }
 
 func (command Command) request() *wire.Start {
-	request := &wire.Start{ID: command.ID, Login: command.Login, Text: []byte(command.Text)}
+	plan := launch.Plan{Kind: launch.Command, Gated: command.Gated, Text: command.Text}
+	plan.Root, plan.Subroot, plan.Dir = command.Root, command.Subroot, command.Dir
 	if command.Shell != "" {
-		request.Shells = append(request.Shells, command.Shell)
+		plan.Programs = append(plan.Programs, command.Shell)
 	}
-	request.Shells = append(request.Shells, "/bin/bash", "/bin/sh")
+	plan.Programs = append(plan.Programs, "/bin/bash", "/bin/sh")
 
 	env := map[string]string{
 		"HOME": wire.Home, "USER": wire.User, "LOGNAME": wire.User, "LANG": "C.UTF-8",
-		"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+		"PATH": path.Dir(Helper) + ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
 	}
 	maps.Copy(env, command.Env)
-	if command.SFTP {
-		request.Builtin, env["GOMAXPROCS"] = wire.SFTP, "2" // its threads count against the process limit
+	switch {
+	case command.SFTP:
+		plan.Kind, plan.Programs = wire.SFTP, []string{"/proc/self/exe"}
+		if command.ReadOnly {
+			plan.Kind = wire.ReadOnlySFTP
+		}
+		env["GOMAXPROCS"] = "2" // its threads count against the process limit
+	case command.Login:
+		plan.Kind = launch.Login
 	}
-	delete(env, "SHELL") // the guest sets it to the shell that started
+	delete(env, "SHELL") // the launch sets it to the shell that started
+
+	request := &wire.Start{ID: command.ID}
+	for _, arg := range plan.Args() {
+		request.Args = append(request.Args, []byte(arg))
+	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		request.Env = append(request.Env, []byte(name+"="+env[name]))
 	}

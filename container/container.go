@@ -6,12 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/opencontainers/runc/libcontainer"
 	"golang.org/x/sys/unix"
 
 	"github.com/berth-ssh/berth/container/internal/cgroup"
+	"github.com/berth-ssh/berth/container/internal/trap"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
@@ -25,6 +27,9 @@ const (
 // ErrStopped is returned for a container whose guest has ended or been let go.
 var ErrStopped = errors.New("the container has stopped")
 
+// ErrForeign is returned for a container that is Foreign.
+var ErrForeign = errors.New("the container's guest speaks another version of the protocol")
+
 // Container is one running sandbox. End its use with Stop or Release.
 type Container struct {
 	runtime *Runtime
@@ -34,6 +39,13 @@ type Container struct {
 	guest   *wire.Conn
 	init    *libcontainer.Process // nil when adopted: the guest is then not our child
 	done    chan struct{}
+	ledger  *trap.Ledger
+	foreign bool
+	adopted []Adopted
+	// held counts the execs that wait for long.
+	held atomic.Int32
+	// leaving is set once Stop or Release is called.
+	leaving atomic.Bool
 
 	finish  sync.Once
 	stopErr error
@@ -57,6 +69,20 @@ func (r *Runtime) newContainer(name string, rec record) *Container {
 // Started is when the container began, under whichever daemon.
 func (c *Container) Started() time.Time { return c.record.Started }
 
+// Foreign reports whether the guest is of a release that this one cannot work with, and
+// whether anything still runs under it. Such a container can only be stopped or released.
+func (c *Container) Foreign() (foreign, busy bool) {
+	if !c.foreign {
+		return false, false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range c.processes {
+		c.collect(p)
+	}
+	return true, len(c.processes) > 0
+}
+
 // Done is closed when the guest has ended or been let go. If that comes
 // unasked, call Stop to clear up.
 func (c *Container) Done() <-chan struct{} { return c.done }
@@ -65,6 +91,7 @@ func (c *Container) Done() <-chan struct{} { return c.done }
 // the container but its home directory.
 func (c *Container) Stop() error {
 	c.finish.Do(func() {
+		c.leaving.Store(true)
 		// A guest that is stopping starts nothing more, so should this daemon die, the next must not adopt it.
 		_ = os.Remove(filepath.Join(c.runtime.dir(c.name), recordFile))
 		// Closing also frees a Send that the guest is not reading.
@@ -80,6 +107,7 @@ func (c *Container) Stop() error {
 // Release lets go of the container and leaves it running for Adopt.
 func (c *Container) Release() {
 	c.finish.Do(func() {
+		c.leaving.Store(true)
 		c.guest.Close()
 		<-c.done
 	})
@@ -106,7 +134,9 @@ func (c *Container) listen() {
 	for {
 		var event wire.Event
 		fds, err := c.guest.Receive(&event)
-		if err != nil || !c.deliver(event, fds) {
+		if err == nil && c.foreign {
+			wire.CloseAll(fds)
+		} else if err != nil || !c.deliver(event, fds) {
 			wire.CloseAll(fds)
 			break
 		}
@@ -115,7 +145,7 @@ func (c *Container) listen() {
 
 	c.mu.Lock()
 	for _, p := range c.processes {
-		close(p.gone)
+		p.vanish()
 	}
 	sockets := c.sockets
 	c.processes, c.sockets = nil, nil
@@ -142,8 +172,11 @@ func (c *Container) deliver(event wire.Event, fds []int) bool {
 		return true
 	case event.Exited != nil && len(fds) == 0:
 		p := c.processes[event.Exited.ID]
-		if p == nil || !p.answered || p.exited {
+		if p != nil && !p.answered {
 			return false
+		}
+		if p == nil || p.exited { // given up on when its start failed
+			return true
 		}
 		p.exit = c.describeExit(p, event.Exited.Status)
 		c.ended(p)
@@ -163,6 +196,7 @@ func (c *Container) ended(p *Process) {
 func (c *Container) collect(p *Process) {
 	if p.exited && c.processes[p.id] == p && p.group.Remove() {
 		delete(c.processes, p.id)
-		close(p.gone)
+		p.vanish()
+		c.letGo(p)
 	}
 }

@@ -25,11 +25,14 @@ import (
 
 const guestArgument = "guest"
 
+// guestArgs start the guest. libcontainer has sealed this file against the container (CVE-2019-5736).
+func guestArgs() []string { return []string{"/proc/self/exe", guestArgument} }
+
 // Init must be the first call in main. If this process was started to set up a
 // container or to work inside one, Init does that work and returns true.
 func Init() (handled bool, err error) {
 	switch {
-	case len(os.Args) == 1 && (os.Args[0] == wire.SFTP || os.Args[0] == wire.Relay):
+	case len(os.Args) == 1 && (os.Args[0] == wire.SFTP || os.Args[0] == wire.ReadOnlySFTP || os.Args[0] == wire.Relay):
 		return true, runBuiltin(os.Args[0])
 	case len(os.Args) != 2:
 	case os.Args[1] == "init" && os.Getenv("_LIBCONTAINER_INITPIPE") != "":
@@ -48,8 +51,8 @@ func runBuiltin(name string) error {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return fmt.Errorf("forbid tracing: %w", err)
 	}
-	if name == wire.SFTP {
-		return sftpserver.Serve(os.Stdin, os.Stdout)
+	if name == wire.Relay {
+		return relay.Run()
 	}
-	return relay.Run()
+	return sftpserver.Serve(os.Stdin, os.Stdout, name == wire.ReadOnlySFTP)
 }

@@ -1,14 +1,13 @@
 package container
 
 import (
-	"errors"
 	"io"
 	"os"
+	"sync/atomic"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/berth-ssh/berth/container/internal/cgroup"
+	"github.com/berth-ssh/berth/container/internal/trap"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
@@ -27,6 +26,7 @@ type Exit struct {
 type Process struct {
 	// Closing Stdin sends the end of input, and closing Stdout gives the writer
 	// SIGPIPE. On a terminal the first does nothing, the second hangs up, and Stderr is nil.
+	// Stdout also has the SetReadDeadline method of os.File.
 	Stdin  io.WriteCloser
 	Stdout io.ReadCloser
 	Stderr io.ReadCloser
@@ -40,6 +40,12 @@ type Process struct {
 	done      chan struct{} // closed once exit is set
 	gone      chan struct{}
 	exit      Exit
+
+	gate *trap.Listener
+	// unanswered are the execs that an earlier daemon left waiting.
+	unanswered []*trap.Call
+	// marked is set once any of its processes has a mark, and lasting while the guest keeps its streams.
+	marked, lasting, closed atomic.Bool
 
 	// The container's mutex guards these.
 	answered, exited     bool
@@ -71,6 +77,14 @@ func (p *Process) Wait() (Exit, error) {
 // Gone is closed when nothing that the command started is left, which for a daemon or tmux is long after Wait.
 func (p *Process) Gone() <-chan struct{} { return p.gone }
 
+// vanish is called once, when the container forgets the process.
+func (p *Process) vanish() {
+	close(p.gone)
+	if p.gate != nil {
+		p.gate.Close()
+	}
+}
+
 // Signal signals the first process's group, as OpenSSH does.
 func (p *Process) Signal(signal syscall.Signal) error {
 	return p.container.guest.Send(wire.Request{Signal: &wire.Signal{ID: p.id, Signal: signal}})
@@ -83,17 +97,6 @@ func (p *Process) Kill() error {
 	defer p.container.mu.Unlock()
 	p.container.collect(p)
 	return err
-}
-
-// Resize sets the size of the terminal.
-func (p *Process) Resize(size Size) error {
-	if p.terminal == nil {
-		return errors.New("the process has no terminal")
-	}
-	return control(p.terminal, func(fd int) error {
-		return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ,
-			&unix.Winsize{Row: size.Rows, Col: size.Cols, Xpixel: size.Width, Ypixel: size.Height})
-	})
 }
 
 // Drain makes Stdout and Stderr end after what has been written so far, even if
@@ -116,5 +119,10 @@ func (p *Process) Close() {
 func (p *Process) CloseOutput() {
 	for _, o := range p.outputs {
 		o.Close()
+	}
+	if !p.closed.Swap(true) {
+		p.container.mu.Lock()
+		defer p.container.mu.Unlock()
+		p.container.letGo(p)
 	}
 }

@@ -82,22 +82,18 @@ func (c *Container) callOnce(call wire.Call) (relayAnswer, error) {
 
 // startRelay is called with the relay's mutex held.
 func (c *Container) startRelay() error {
-	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return os.NewSyscallError("socketpair", err)
-	}
-	defer unix.Close(ends[1])
-	socket, err := fromDescriptor(ends[0], net.FileConn)
+	socket, theirs, err := socketTo()
 	if err != nil {
 		return err
 	}
-	request := &wire.Start{ID: "relay" + rand.Text(), Builtin: wire.Relay, Env: [][]byte{[]byte("GOMAXPROCS=1")}}
-	process, err := c.start(request, func(*Process) ([]int, error) { return duplicates(ends[1], 3) })
+	defer unix.Close(theirs)
+	request := &wire.Start{ID: "relay" + rand.Text(), Args: [][]byte{[]byte(wire.Relay)}, Env: [][]byte{[]byte("GOMAXPROCS=1")}}
+	process, err := c.start(request, func(*Process) ([]int, error) { return duplicates(theirs, 3) })
 	if err != nil {
 		socket.Close()
 		return err
 	}
-	r, conn := &c.relay, wire.New(socket.(*net.UnixConn))
+	r, conn := &c.relay, wire.New(socket)
 	r.conn, r.waiting = conn, map[uint64]chan relayAnswer{}
 	// No call waits longer than the linger, so none is cut short.
 	r.idle = time.AfterFunc(relayLinger, func() { conn.Close() })
@@ -106,6 +102,20 @@ func (c *Container) startRelay() error {
 	}
 	go c.listenToRelay(conn, process)
 	return nil
+}
+
+// socketTo makes a socket between the daemon and a process that is to start. The caller closes theirs.
+func socketTo() (ours *net.UnixConn, theirs int, err error) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, -1, os.NewSyscallError("socketpair", err)
+	}
+	socket, err := fromDescriptor(ends[0], net.FileConn)
+	if err != nil {
+		unix.Close(ends[1])
+		return nil, -1, err
+	}
+	return socket.(*net.UnixConn), ends[1], nil
 }
 
 func duplicates(fd, n int) (fds []int, err error) {
@@ -148,4 +158,5 @@ func (c *Container) listenToRelay(conn *wire.Conn, process *Process) {
 	r.conn, r.waiting = nil, nil
 	r.mu.Unlock()
 	_ = process.Kill() // in case it was stopped, and cannot see the end of its input
+	process.Close()
 }

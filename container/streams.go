@@ -4,68 +4,74 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
 // pipeSize is four times the default, which saves wake-ups in bulk transfers. Pages are taken only when used.
 const pipeSize = 256 << 10
 
-// openPipes makes the three standard streams and returns the ends for the
-// guest, which the caller closes. They belong to owner, or /dev/stdout could not be reopened.
-func (p *Process) openPipes(owner int) (theirs []int, err error) {
+// openPipes makes the three standard streams and returns the ends for the guest, which the
+// caller closes. With merged, both outputs are one pipe.
+func (p *Process) openPipes(owner int, merged bool) (theirs []int, err error) {
 	for stream := range 3 {
-		var ends [2]int
-		if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
-			return theirs, os.NewSyscallError("pipe", err)
+		if merged && stream == unix.Stderr {
+			copies, err := duplicates(theirs[unix.Stdout], 1)
+			return append(theirs, copies...), err
 		}
-		ours, other := ends[0], ends[1]
-		if stream == unix.Stdin {
-			ours, other = other, ours
-		}
-		theirs = append(theirs, other)
-		if err := errors.Join(unix.Fchown(ours, owner, owner), unix.SetNonblock(ours, true)); err != nil {
-			unix.Close(ours)
+		ours, other, err := openPipe(stream == unix.Stdin, owner)
+		if err != nil {
 			return theirs, err
 		}
-		_, _ = unix.FcntlInt(uintptr(ours), unix.F_SETPIPE_SZ, pipeSize) // only speed depends on it
-		switch file := os.NewFile(uintptr(ours), "pipe"); stream {
+		switch theirs = append(theirs, other); stream {
 		case unix.Stdin:
-			p.Stdin = file
+			p.Stdin = ours
 		case unix.Stdout:
-			p.Stdout = p.newOutput(file)
+			p.Stdout = p.newOutput(ours)
 		default:
-			p.Stderr = p.newOutput(file)
+			p.Stderr = p.newOutput(ours)
 		}
 	}
 	return theirs, nil
 }
 
-// takeTerminal takes over fd, which the guest claims to be a PTY master.
-func (p *Process) takeTerminal(fd int) error {
-	var stat unix.Stat_t
-	const ptmxMajor, ptmxMinor = 5, 2
-	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFCHR ||
-		stat.Rdev != unix.Mkdev(ptmxMajor, ptmxMinor) || unix.SetNonblock(fd, true) != nil {
-		unix.Close(fd)
-		return errors.New("the guest sent something other than a terminal")
+// openPipe makes a pipe into or out of the container. It belongs to owner, or /dev/stdout could not be reopened.
+func openPipe(inward bool, owner int) (ours *os.File, theirs int, err error) {
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return nil, -1, os.NewSyscallError("pipe", err)
 	}
-	p.terminal = os.NewFile(uintptr(fd), "terminal")
-	p.Stdin, p.Stdout = keyboard{p.terminal}, p.newOutput(p.terminal)
-	return nil
+	fd, theirs := ends[0], ends[1]
+	if inward {
+		fd, theirs = theirs, fd
+	}
+	if err := errors.Join(unix.Fchown(fd, owner, owner), unix.SetNonblock(fd, true)); err != nil {
+		wire.CloseAll(ends[:])
+		return nil, -1, err
+	}
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, pipeSize) // only speed depends on it
+	return os.NewFile(uintptr(fd), "pipe"), theirs, nil
 }
 
-// keyboard is a terminal's input, which has no end of its own.
-type keyboard struct{ io.Writer }
-
-func (keyboard) Close() error { return nil }
+// reads reports whether what is written to fd comes out of one of the process's pipes.
+func (p *Process) reads(fd int) bool {
+	var theirs, ours unix.Stat_t
+	return unix.Fstat(fd, &theirs) == nil && slices.ContainsFunc(p.outputs, func(o *output) bool {
+		return control(o.file, func(fd int) error { return unix.Fstat(fd, &ours) }) == nil && ours.Dev == theirs.Dev && ours.Ino == theirs.Ino
+	})
+}
 
 // output reads a pipe or a PTY master.
 type output struct {
 	file *os.File
 	// left bounds a drain, which a process that keeps writing would otherwise prolong forever.
-	left int
+	left     int
+	draining atomic.Bool
 }
 
 func (p *Process) newOutput(file *os.File) *output {
@@ -75,10 +81,25 @@ func (p *Process) newOutput(file *os.File) *output {
 }
 
 // drain wakes a blocked Read. The past deadline then marks every later one.
-func (o *output) drain() { _ = o.file.SetReadDeadline(time.Unix(1, 0)) }
+func (o *output) drain() {
+	o.draining.Store(true)
+	_ = o.file.SetReadDeadline(time.Unix(1, 0))
+}
+
+// SetReadDeadline has Read fail with os.ErrDeadlineExceeded from then on. Only the reader may call it.
+func (o *output) SetReadDeadline(deadline time.Time) error {
+	err := o.file.SetReadDeadline(deadline)
+	if o.draining.Load() {
+		o.drain()
+	}
+	return err
+}
 
 func (o *output) Read(b []byte) (int, error) {
 	n, err := o.file.Read(b)
+	if errors.Is(err, os.ErrDeadlineExceeded) && !o.draining.Load() {
+		return n, err
+	}
 	if errors.Is(err, os.ErrDeadlineExceeded) && o.left > 0 {
 		// Before a master reports EAGAIN, the kernel delivers all that the other side has written.
 		err = control(o.file, func(fd int) (err error) {

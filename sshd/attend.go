@@ -3,58 +3,29 @@ package sshd
 import (
 	"bytes"
 	"errors"
-	"io"
 
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 	"github.com/berth-ssh/berth/sshd/internal/payload"
 )
 
-const copyBuffer = 32 << 10 // one packet
-
-// attend moves a session's bytes, and reports how it ended.
-func (ch *channel) attend(interactive bool) {
-	ch.spawn(ch.forwardInput)
-	ch.say(ch.connection.takeNotice())
+// attend has the core run a request, and reports how it ended.
+func (ch *channel) attend(wanted workspace.Request) {
+	interactive := wanted.Shell && wanted.Terminal != nil
+	ch.console.Say(ch.connection.takeNotice())
 	// Many clients ask to forward their agent every time, so a command that does not miss it hears nothing.
 	if ch.agentRefusal != nil && interactive {
-		ch.say(prohibited(ch.agentRefusal))
+		ch.console.Say(prohibited(ch.agentRefusal))
 	}
-	ch.session.Deliver(ch, ch.Stderr())
-	<-ch.session.Done()
-
-	outcome, _ := ch.session.Outcome()
-	if outcome.Message != "" && ch.terminal != nil {
-		_, _ = io.WriteString(ch.Stderr(), "\r\n") // the cursor may be anywhere
+	outcome, err := ch.connection.login.Run(ch.ctx, wanted, ch.console)
+	if err != nil {
+		ch.refuse(err)
+		return
 	}
 	if ch.agentRefusal != nil && !interactive && outcome.Exit != nil && *outcome.Exit != 0 {
-		ch.say(prohibited(ch.agentRefusal))
+		ch.console.Say(prohibited(ch.agentRefusal))
 	}
 	ch.conclude(outcome)
-}
-
-// say writes a line of berth's own, unless it is empty.
-func (ch *channel) say(message string) {
-	if message != "" {
-		_, _ = io.WriteString(ch.lines(ch.Stderr()), "berth: "+message+"\n")
-	}
-}
-
-func (ch *channel) forwardInput() {
-	defer ch.session.CloseInput()
-	buffer := make([]byte, copyBuffer)
-	for wanted := true; ; {
-		n, err := ch.input.Read(buffer)
-		if n > 0 && wanted {
-			if _, err := ch.session.Write(buffer[:n]); err != nil {
-				wanted = false
-				ch.declineInput()
-			}
-		}
-		if err != nil {
-			return
-		}
-	}
 }
 
 // declineInput asks the client to stop sending. Other clients than OpenSSH's may not take an unknown request well.
@@ -70,19 +41,17 @@ func (ch *channel) refuse(err error) {
 	if refusal := new(workspace.Error); errors.As(err, &refusal) {
 		code = refusal.Code
 	}
-	ch.conclude(session.Outcome{Cause: session.Cause{Message: err.Error()}, Exit: &code})
+	ch.conclude(session.Exiting(code, err.Error()))
 }
 
-// conclude ends the channel. No other goroutine may still be writing to it.
+// conclude ends the channel. No other goroutine may still be writing to its output.
 func (ch *channel) conclude(outcome session.Outcome) {
-	ch.say(outcome.Message)
-	switch {
-	case outcome.Signal != "":
+	ch.console.Say(outcome.Message)
+	ch.console.Close()
+	if outcome.Signal != "" {
 		_, _ = ch.SendRequest("exit-signal", false, payload.ExitSignal(outcome.Signal, outcome.CoreDumped))
-	case outcome.Exit != nil:
-		_, _ = ch.SendRequest("exit-status", false, payload.ExitStatus(*outcome.Exit))
-	default:
-		_, _ = ch.SendRequest("exit-status", false, payload.ExitStatus(session.ExitFailed))
+	} else {
+		_, _ = ch.SendRequest("exit-status", false, payload.ExitStatus(outcome.Code()))
 	}
 	// The end of output comes last. A client that has also ended its input answers it
 	// by closing the channel, and x/crypto confirms that at once: a later status would be lost.

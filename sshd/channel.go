@@ -10,7 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/berth-ssh/berth/container"
-	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/workspace"
 	"github.com/berth-ssh/berth/sshd/internal/backlog"
 	"github.com/berth-ssh/berth/sshd/internal/payload"
@@ -33,10 +33,10 @@ type channel struct {
 	term         string
 	terminal     *container.Terminal
 
-	// After a shell, exec or subsystem request, started is set, and at most one of session and interrupt.
-	started   bool
-	session   *session.Session
-	interrupt context.CancelFunc
+	// ctx ends with the channel or the login.
+	ctx context.Context
+	// console is set by a shell, exec or subsystem request.
+	console *console.Console
 }
 
 func newChannel(c *connection, conn *ssh.ServerConn, accepted ssh.Channel) *channel {
@@ -45,15 +45,13 @@ func newChannel(c *connection, conn *ssh.ServerConn, accepted ssh.Channel) *chan
 
 // serve answers requests until the channel has closed, and then waits for its workers.
 func (ch *channel) serve(requests <-chan *ssh.Request) {
+	var closed context.CancelFunc
+	if ch.ctx = context.Background(); ch.connection.login != nil {
+		ch.ctx = ch.connection.login.Context()
+	}
+	ch.ctx, closed = context.WithCancel(ch.ctx)
 	defer func() {
-		if ch.session != nil {
-			ch.session.Disconnect()
-			// What the client sent before it closed the channel still goes to the command, while the connection lasts.
-			defer context.AfterFunc(ch.connection.ctx, ch.session.CloseInput)()
-		}
-		if ch.interrupt != nil {
-			ch.interrupt()
-		}
+		closed()
 		ch.workers.Wait()
 		ch.input.Close()
 	}()
@@ -107,7 +105,7 @@ func acceptsVariable(name string) bool {
 
 func (ch *channel) setEnv(data []byte) bool {
 	name, value, err := payload.Env(data)
-	if err != nil || ch.started || !acceptsVariable(name) {
+	if err != nil || ch.console != nil || !acceptsVariable(name) {
 		return false
 	}
 	limits := ch.connection.config.Limits
@@ -126,7 +124,7 @@ func (ch *channel) setEnv(data []byte) bool {
 
 func (ch *channel) requestTerminal(data []byte) bool {
 	term, terminal, err := payload.PTY(data)
-	if err != nil || ch.started || ch.terminal != nil {
+	if err != nil || ch.console != nil || ch.terminal != nil {
 		return false
 	}
 	if login := ch.connection.login; login != nil && !login.MayUseTerminal() {
@@ -138,7 +136,7 @@ func (ch *channel) requestTerminal(data []byte) bool {
 
 func (ch *channel) requestAgent() bool {
 	c := ch.connection
-	if ch.started || c.login == nil {
+	if ch.console != nil || c.login == nil {
 		return false
 	}
 	if ch.agentRefusal = c.forwardAgent(ch.conn); ch.agentRefusal == nil {
@@ -152,8 +150,8 @@ func (ch *channel) resize(data []byte) bool {
 	switch {
 	case err != nil || ch.terminal == nil:
 		return false
-	case ch.session != nil:
-		return ch.session.Resize(size) == nil
+	case ch.console != nil:
+		return ch.console.Resize(size)
 	}
 	ch.terminal.Size = size
 	return true
@@ -161,54 +159,44 @@ func (ch *channel) resize(data []byte) bool {
 
 func (ch *channel) signal(data []byte) bool {
 	name, err := payload.Text(data)
-	if err == nil && ch.interrupt != nil {
-		ch.interrupt()
-		return true
-	}
-	return err == nil && ch.session != nil && ch.session.Signal(name) == nil
+	return err == nil && ch.console != nil && ch.console.Signal(name)
 }
 
 func (ch *channel) refuseOutput() bool {
-	if ch.session != nil {
-		ch.session.RefuseOutput()
-	} else if ch.interrupt != nil {
-		ch.interrupt()
+	if ch.console != nil {
+		ch.console.RefuseOutput()
 	}
-	return ch.started
+	return ch.console != nil
 }
 
 // start handles a shell, exec or subsystem request, and returns the work that follows the reply; nil refuses the request.
 func (ch *channel) start(request *ssh.Request) func() {
-	wanted := workspace.Request{Shell: request.Type == "shell", SFTP: request.Type == "subsystem", Terminal: ch.terminal}
+	wanted := workspace.Request{Shell: request.Type == "shell", SFTP: request.Type == "subsystem", Env: ch.environment()}
 	var err error
 	if !wanted.Shell {
 		wanted.Command, err = payload.Text(request.Payload)
 	}
-	if err != nil || ch.started || wanted.SFTP && wanted.Command != "sftp" {
+	if err != nil || ch.console != nil || wanted.SFTP && wanted.Command != "sftp" {
 		return nil
 	}
-	ch.started = true
-
 	c := ch.connection
+	ch.console = console.New(console.Streams{
+		In: ch.input, Out: ch, Err: ch.Stderr(), Env: wanted.Env, Connected: c.ctx, Decline: ch.declineInput, Go: ch.spawn,
+	}, ch.terminal)
+	wanted.Terminal = ch.console.Terminal()
 	if c.login == nil {
 		return func() {
 			ch.refuse(c.refusal)
 			c.windDown()
 		}
 	}
-	wanted.Env = ch.environment()
 	switch wanted = c.login.Requested(wanted); {
 	case ch.overLimit != nil:
-		err = ch.overLimit
+		return func() { ch.refuse(ch.overLimit) }
 	case c.server.commands.Claims(wanted.Command):
-		return ch.startCommand(wanted.Command)
-	default:
-		ch.session, err = c.login.Start(wanted)
+		return func() { ch.conclude(c.server.commands.Run(ch.ctx, &c.login.Caller, wanted.Command, ch.console)) }
 	}
-	if err != nil {
-		return func() { ch.refuse(err) }
-	}
-	return func() { ch.attend(wanted.Shell && wanted.Terminal != nil) }
+	return func() { ch.attend(wanted) }
 }
 
 // environment is the client's variables, with those that OpenSSH sets.

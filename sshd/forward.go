@@ -14,6 +14,8 @@ import (
 	"github.com/berth-ssh/berth/sshd/internal/payload"
 )
 
+const copyBuffer = 32 << 10 // one packet
+
 // Channel types with which a client connects to something in the workspace.
 const (
 	directTCP  = "direct-tcpip"

@@ -8,7 +8,6 @@ package sshd
 import (
 	"context"
 	"errors"
-	"io"
 	"log/slog"
 	"net"
 	"strings"
@@ -17,6 +16,8 @@ import (
 	glider "github.com/gliderlabs/ssh"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/berth-ssh/berth/internal/console"
+	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 	"github.com/berth-ssh/berth/sshd/internal/admission"
 )
@@ -24,7 +25,7 @@ import (
 // commands answers the requests that are berth's own, such as `berth list`.
 type commands interface {
 	Claims(line string) bool
-	Run(ctx context.Context, caller *workspace.Caller, line string, stdin io.Reader, stdout, stderr io.Writer) (exit int)
+	Run(ctx context.Context, caller *workspace.Caller, line string, con *console.Console) session.Outcome
 }
 
 // Server serves SSH on any number of listeners.

@@ -50,14 +50,14 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 		return err
 	}
 	defer admin.Close()
-	core, err := workspace.Open(dir, cfg, listeners[0].Addr().String(), log)
+	tree := control.Commands{Version: buildVersion()}
+	core, err := workspace.Open(dir, cfg, listeners[0].Addr().String(), tree.Inside, log)
 	if err != nil {
 		return err
 	}
 
 	var doors sync.WaitGroup
 	ctx, closeAdmin := context.WithCancel(context.Background())
-	tree := control.Commands{Version: buildVersion()}
 	doors.Go(func() { tree.ServeAdmin(ctx, admin, core) })
 	server := sshd.New(core, tree, tree.Version, log)
 	failures := make(chan error, len(listeners))
@@ -79,10 +79,11 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 		}
 	}
 	closeAll(listeners)
+	core.Close(stop == syscall.SIGINT) // first, so that clients are told why their sessions end
 	closeAdmin()
 	doors.Wait()
-	err = errors.Join(err, core.Close(stop == syscall.SIGINT))
 	server.Close()
+	err = errors.Join(err, core.Finish())
 	log.Info("stopped")
 	return err
 }

@@ -30,6 +30,9 @@ type Config struct {
 	Trust         identity.Trust
 	Audit         audit.Options
 	Limits        Limits
+	Agents        Agents
+	Terminals     Terminals
+	Policies      Policies
 	// KeyFiles are the other files that were read.
 	KeyFiles []string
 
@@ -45,7 +48,10 @@ type Source struct {
 
 // Load reads the file that source or the environment names, else the system's if there is one.
 func Load(source Source) (*Config, error) {
-	c := &Config{Listen: []string{defaultListen}, Ciphers: defaultCiphers(), Limits: defaultLimits()}
+	c := &Config{
+		Listen: []string{defaultListen}, Ciphers: defaultCiphers(), Limits: defaultLimits(),
+		Agents: defaultAgents(), Terminals: defaultTerminals(), Policies: builtInPolicies(),
+	}
 	if path := source.path(); path != "" {
 		if err := c.read(path); err != nil {
 			return nil, err
@@ -72,10 +78,8 @@ func StateDir(source Source) (string, error) {
 	var configured string
 	if path := source.path(); path != "" && source.StateDir == "" {
 		err := decodeFile(path, func(top value) {
-			for _, v := range top.children() {
-				if v.name() == "state_dir" {
-					configured = v.path()
-				}
+			if v, ok := top.child("state_dir"); ok {
+				configured = v.path()
 			}
 		})
 		if err != nil {
@@ -126,6 +130,7 @@ func defaultStateDir() (string, error) {
 func (c *Config) read(path string) error {
 	return decodeFile(path, func(top value) {
 		c.File = top.file
+		c.Policies.read(top) // first, since other tables name them
 		top.table(fields{
 			"listen":            func(v value) { c.Listen = nonEmptyList(v, parseListen) },
 			"public_address":    func(v value) { c.PublicAddress = parsed(v, parsePublicAddress) },
@@ -138,6 +143,9 @@ func (c *Config) read(path string) error {
 			"workspaces":        c.readWorkspaces,
 			"audit":             c.readAudit,
 			"limits":            c.Limits.read,
+			"agents":            c.Agents.read,
+			"terminals":         c.Terminals.read,
+			"policies":          func(value) {},
 		})
 	})
 }

@@ -38,7 +38,8 @@ func TestExampleLoads(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := Workspace{Memory: 4 << 30, CPUs: 2, Pids: 1024, IdleTimeout: time.Hour, Env: map[string]string{"EDITOR": "vim"}}
+	want := new(Config).Workspace("shop")
+	want.Memory, want.CPUs, want.Pids, want.IdleTimeout, want.Env = 4<<30, 2, 1024, time.Hour, map[string]string{"EDITOR": "vim"}
 	if got := c.Workspace("shop"); !reflect.DeepEqual(got, want) || len(c.Users) != 3 || c.Limits != defaultLimits() {
 		t.Errorf("shop is %+v, with %d users and the limits %+v", got, len(c.Users), c.Limits)
 	}

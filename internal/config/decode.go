@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -22,6 +23,7 @@ const maxProblems = 10
 // problem the walk goes on with zero values, and its result is thrown away.
 type decoder struct {
 	file     string
+	text     string
 	meta     toml.MetaData
 	problems []problem
 }
@@ -50,7 +52,7 @@ func decodeFile(path string, read func(top value)) error {
 	if err != nil {
 		return fmt.Errorf("read the configuration: %w", err)
 	}
-	d := &decoder{file: file}
+	d := &decoder{file: file, text: text}
 	var top toml.Primitive
 	if d.meta, err = toml.Decode(text, &top); err != nil {
 		return syntaxError(file, text, err)
@@ -88,7 +90,13 @@ func syntaxError(file, text string, err error) error {
 
 func (v value) fail(format string, args ...any) {
 	if len(v.problems) < maxProblems {
-		v.problems = append(v.problems, problem{v.line(), v.key.String() + ": " + fmt.Sprintf(format, args...)})
+		v.failAt(v.line(), format, args...)
+	}
+}
+
+func (v value) failAt(line int, format string, args ...any) {
+	if len(v.problems) < maxProblems {
+		v.problems = append(v.problems, problem{line, v.key.String() + ": " + fmt.Sprintf(format, args...)})
 	}
 }
 
@@ -109,6 +117,22 @@ func (v value) line() int {
 	return 1
 }
 
+// lineOfItem finds an item of a list that spans lines, which the TOML library gives no position.
+// It looks from line on, and returns that if the item is not spelled out before the next table.
+func (v value) lineOfItem(item string, line int) int {
+	number := 0
+	for text := range strings.Lines(v.text) {
+		switch number++; {
+		case number < line:
+		case strings.Contains(text, strconv.Quote(item)), strings.Contains(text, "'"+item+"'"):
+			return number
+		case strings.HasPrefix(strings.TrimSpace(text), "["):
+			return line
+		}
+	}
+	return line
+}
+
 func (v value) raw() (raw any) {
 	_ = v.meta.PrimitiveDecode(v.primitive, &raw)
 	return raw
@@ -124,6 +148,14 @@ func (v value) children() []value {
 		children = append(children, value{v.decoder, append(slices.Clip(v.key), name), primitives[name]})
 	}
 	return children
+}
+
+func (v value) child(name string) (value, bool) {
+	children := v.children()
+	if i := slices.IndexFunc(children, func(child value) bool { return child.name() == name }); i >= 0 {
+		return children[i], true
+	}
+	return value{}, false
 }
 
 // entries returns the values of a table whose keys are the user's to choose.

@@ -23,6 +23,10 @@ type Limits struct {
 	EnvBytes      int64
 	BufferedBytes int64
 
+	OpenRequests    int
+	TaskOutput      int64
+	TaskOutputTotal int64
+
 	KeepaliveInterval time.Duration
 	KeepaliveCount    int
 }
@@ -45,6 +49,10 @@ func defaultLimits() Limits {
 		EnvBytes:      32 << 10,
 		BufferedBytes: 64 << 20, // the windows of 32 stalled channels
 
+		OpenRequests:    32,        // per user; more than a person will read
+		TaskOutput:      8 << 20,   // the end of a long build's log
+		TaskOutputTotal: 512 << 20, // per workspace, so 64 tasks can run at once
+
 		KeepaliveInterval: 30 * time.Second,
 		KeepaliveCount:    4, // two minutes outlast a change of Wi-Fi
 	}
@@ -66,7 +74,11 @@ func (l *Limits) read(table value) {
 		"env_vars":              count(&l.EnvVars),
 		"env_bytes":             func(v value) { l.EnvBytes = v.size(256) },
 		"buffered_bytes":        func(v value) { l.BufferedBytes = v.size(4 << 20) },
+		"open_requests":         count(&l.OpenRequests),
+		"task_output":           func(v value) { l.TaskOutput = v.size(1 << 10) },
+		"task_output_total":     func(v value) { l.TaskOutputTotal = v.size(1 << 10) },
 		"keepalive_interval":    func(v value) { l.KeepaliveInterval = v.duration(100 * time.Millisecond) },
 		"keepalive_count":       func(v value) { l.KeepaliveCount = v.count(1, 1000) },
 	})
+	l.TaskOutput = min(l.TaskOutput, l.TaskOutputTotal)
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/names"
-	"github.com/berth-ssh/berth/policy"
 )
 
 func (c *Config) readUsers(table value) {
@@ -38,7 +37,8 @@ func (c *Config) readUser(name string, table value) identity.User {
 		"workspaces":     func(v value) { u.Workspaces = parsedList(v, names.ParsePattern) },
 		"max_workspaces": func(v value) { u.MaxWorkspaces = v.count(0, math.MaxInt32) },
 		"owner":          func(v value) { u.Owner = parsed(v, names.Parse) },
-		"policy":         func(v value) { u.Policy = v.choice(policy.Names()...) },
+		"policy":         func(v value) { u.Policy = v.choice(c.Policies.Names()...) },
+		"workdir":        func(v value) { u.Workdir = parsed(v, identity.ParseWorkdir) },
 		"forwarding":     func(v value) { u.Forwarding = new(v.flag()) },
 		"env":            func(v value) { u.Env = v.env() },
 		"shell": func(v value) {

@@ -127,9 +127,9 @@ func (v value) sizeOrZero(least int64) int64 {
 	return v.size(least)
 }
 
-// duration takes Go's form, and whole days before it, as in "7d" or "1d 12h".
-func (v value) duration(least time.Duration) time.Duration {
-	text := strings.ToLower(strings.Join(strings.Fields(v.scalar()), ""))
+// ParseDuration takes Go's form, and whole days before it, as in "7d" or "1d 12h".
+func ParseDuration(given string) (time.Duration, error) {
+	text := strings.ToLower(strings.Join(strings.Fields(given), ""))
 	var days time.Duration
 	if number, rest, ok := strings.Cut(text, "d"); ok {
 		if n, err := strconv.ParseUint(number, 10, 16); err == nil {
@@ -137,23 +137,33 @@ func (v value) duration(least time.Duration) time.Duration {
 		}
 	}
 	d, err := time.ParseDuration(text)
-	switch {
-	case err != nil || d < 0 || d > math.MaxInt64/4:
-		v.fail(`%.40q is not a duration such as "90s", "15m", "1h30m" or "7d"`, v.scalar())
-	case d+days < least:
+	if err != nil || d < 0 || d > math.MaxInt64/4 {
+		return 0, fmt.Errorf(`%.40q is not a duration such as "90s", "15m", "1h30m" or "7d"`, given)
+	}
+	return d + days, nil
+}
+
+func (v value) duration(least time.Duration) time.Duration {
+	d, err := ParseDuration(v.scalar())
+	if err != nil {
+		v.fail("%v", err)
+	} else if d < least {
 		v.fail("%.40q is below the least, %q", v.scalar(), least)
 	}
-	return d + days
+	return d
+}
+
+func (v value) checkVariable() {
+	if v.name() == "" || strings.ContainsAny(v.name(), "=\x00") {
+		v.fail("not a variable's name")
+	}
 }
 
 func (v value) env() map[string]string {
 	env := map[string]string{}
 	for _, entry := range v.entries() {
-		name := entry.name()
-		if name == "" || strings.ContainsAny(name, "=\x00") {
-			entry.fail("not a variable's name")
-		}
-		env[name] = parsed(entry, func(text string) (string, error) {
+		entry.checkVariable()
+		env[entry.name()] = parsed(entry, func(text string) (string, error) {
 			if strings.Contains(text, "\x00") {
 				return "", errors.New("a variable cannot hold a NUL byte")
 			}

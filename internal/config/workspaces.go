@@ -18,6 +18,11 @@ type Workspace struct {
 	SSHAgent    bool
 	IdleTimeout time.Duration
 	MaxLifetime time.Duration
+	// Secrets are values by the names of their variables.
+	Secrets map[string]string
+	// AgentPrograms are the names of policies by the names of programs.
+	AgentPrograms map[string]string
+	Journal       bool
 }
 
 // layer is one table of workspace settings. [defaults] has no pattern.
@@ -28,7 +33,10 @@ type layer struct {
 
 // Workspace returns a workspace's settings: the most specific table wins, key by key.
 func (c *Config) Workspace(name string) Workspace {
-	w := Workspace{Memory: 2 << 30, Pids: 1024, IdleTimeout: time.Hour, Env: map[string]string{}}
+	w := Workspace{
+		Memory: 2 << 30, Pids: 1024, IdleTimeout: time.Hour,
+		Env: map[string]string{}, Secrets: map[string]string{}, AgentPrograms: defaultAgentPrograms(),
+	}
 	for _, layer := range c.layers {
 		if layer.pattern == "" || names.Match(layer.pattern, name) {
 			for _, change := range layer.changes {
@@ -66,6 +74,16 @@ func (c *Config) readLayer(pattern string, table value) {
 			func(w *Workspace, n int) { w.Pids = int64(n) }),
 		"env": setting(&l, value.env,
 			func(w *Workspace, env map[string]string) { maps.Copy(w.Env, env) }),
+		"secrets": setting(&l, c.secrets,
+			func(w *Workspace, secrets map[string]string) { maps.Copy(w.Secrets, secrets) }),
+		"agent_programs": setting(&l, c.agentPrograms,
+			func(w *Workspace, programs map[string]string) {
+				if maps.Copy(w.AgentPrograms, programs); len(programs) == 0 {
+					clear(w.AgentPrograms)
+				}
+			}),
+		"journal": setting(&l, value.flag,
+			func(w *Workspace, on bool) { w.Journal = on }),
 		"ssh_agent": setting(&l, value.flag,
 			func(w *Workspace, allowed bool) { w.SSHAgent = allowed }),
 		"idle_timeout": setting(&l, value.timeout,

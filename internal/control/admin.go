@@ -3,36 +3,64 @@ package control
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"net"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/berth-ssh/berth/internal/config"
-	"github.com/berth-ssh/berth/internal/state"
+	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
 
-const (
-	maxAdminRequest = 8 << 20
-	// acceptPause keeps a shortage of descriptors from turning into a busy loop.
-	acceptPause = 100 * time.Millisecond
-)
+// acceptPause keeps a shortage of descriptors from turning into a busy loop.
+const acceptPause = 100 * time.Millisecond
 
-// adminRequest is the one JSON object that a client sends on admin.sock.
+// adminRequest is the first JSON object that a client sends on admin.sock, which only root can reach.
 type adminRequest struct {
-	Args  []string `json:"args"`
-	Stdin string   `json:"stdin,omitempty"`
+	Args []string `json:"args"`
+	// Stdin is all of the input, unless Live says that adminEvents follow.
+	Stdin string `json:"stdin,omitempty"`
+	Live  bool   `json:"live,omitempty"`
+	// Size is set when the client has put its terminal in raw mode.
+	Size *container.Size `json:"size,omitempty"`
 }
 
-// adminReply is one of the JSON objects that answer it. The last has Exit.
+// adminEvent is something that happens at a live client.
+type adminEvent struct {
+	Stdin  []byte          `json:"stdin,omitempty"`
+	EOF    bool            `json:"eof,omitempty"`
+	Size   *container.Size `json:"size,omitempty"`
+	Signal string          `json:"signal,omitempty"`
+}
+
+// adminReply is one of the JSON objects that answer a request. The last has Exit.
 type adminReply struct {
 	Stdout []byte `json:"stdout,omitempty"`
 	Stderr []byte `json:"stderr,omitempty"`
 	Exit   *int   `json:"exit,omitempty"`
+}
+
+// sender lets several goroutines send on one connection.
+type sender struct {
+	mu      sync.Mutex
+	encoder *json.Encoder
+}
+
+func (s *sender) send(message any) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.encoder.Encode(message)
+}
+
+type writerFunc func([]byte) error
+
+func (send writerFunc) Write(p []byte) (int, error) {
+	if err := send(p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }
 
 // ServeAdmin answers the host's commands, as an operator, until ctx ends. It closes the listener.
@@ -52,59 +80,60 @@ func (c Commands) ServeAdmin(ctx context.Context, listener net.Listener, core *w
 }
 
 func (c Commands) answer(ctx context.Context, conn net.Conn, core *workspace.Core) {
+	var workers sync.WaitGroup
+	defer workers.Wait()
 	defer conn.Close()
 	// A command under way may still send its result, but no client holds up the daemon's end.
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now().Add(time.Second)) })()
 	var request adminRequest
-	if json.NewDecoder(io.LimitReader(conn, maxAdminRequest)).Decode(&request) != nil {
+	events := json.NewDecoder(conn)
+	if events.Decode(&request) != nil {
 		return
 	}
-	replies := json.NewEncoder(conn)
-	in := &invocation{
-		Commands: c, caller: core.Host(), args: request.Args, stdin: strings.NewReader(request.Stdin),
-		stdout: replyWriter(func(p []byte) error { return replies.Encode(adminReply{Stdout: p}) }),
-		stderr: replyWriter(func(p []byte) error { return replies.Encode(adminReply{Stderr: p}) }),
+	ctx, gone := context.WithCancel(ctx)
+	defer gone()
+	live, feed := io.Pipe()
+	defer context.AfterFunc(ctx, func() { feed.CloseWithError(context.Canceled) })()
+
+	replies := &sender{encoder: json.NewEncoder(conn)}
+	streams := console.Streams{
+		In: strings.NewReader(request.Stdin), Connected: ctx, Decline: func() {}, Go: workers.Go,
+		Out: writerFunc(func(p []byte) error { return replies.send(adminReply{Stdout: p}) }),
+		Err: writerFunc(func(p []byte) error { return replies.send(adminReply{Stderr: p}) }),
 	}
-	_ = replies.Encode(adminReply{Exit: new(in.execute(ctx))})
+	if request.Live {
+		streams.In = live
+	}
+	var terminal *container.Terminal
+	if request.Size != nil {
+		terminal = &container.Terminal{Size: *request.Size}
+	}
+	con := console.New(streams, terminal)
+	workers.Go(func() {
+		defer gone()
+		hear(events, con, feed)
+	})
+	outcome := c.run(ctx, core.Host(), request.Args, con)
+	con.Say(outcome.Message)
+	con.Close()
+	_ = replies.send(adminReply{Exit: new(outcome.Code())})
 }
 
-type replyWriter func([]byte) error
-
-func (send replyWriter) Write(p []byte) (int, error) {
-	if err := send(p); err != nil {
-		return 0, err
-	}
-	return len(p), nil
-}
-
-// forward has the daemon run a command line, and passes on what it prints.
-func (in *invocation) forward(args []string, stdin string) error {
-	dir, err := config.StateDir(in.source)
-	if err != nil {
-		return err
-	}
-	conn, err := state.DialAdmin(dir)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	if err := json.NewEncoder(conn).Encode(adminRequest{Args: args, Stdin: stdin}); err != nil {
-		return fmt.Errorf("send the command to the daemon: %w", err)
-	}
-	for replies := json.NewDecoder(conn); ; {
-		var reply adminReply
-		if replies.Decode(&reply) != nil {
-			return errors.New("the daemon went away before it answered; look at its log")
-		}
-		if reply.Exit != nil {
-			return exitCode(*reply.Exit)
-		}
-		to, text := in.stdout, reply.Stdout
-		if reply.Stderr != nil {
-			to, text = in.stderr, reply.Stderr
-		}
-		if _, err := to.Write(text); err != nil {
-			return err
+// hear passes on a client's events until it has gone.
+func hear(events *json.Decoder, con *console.Console, stdin io.WriteCloser) {
+	for {
+		var event adminEvent
+		switch err := events.Decode(&event); {
+		case err != nil:
+			return
+		case event.EOF:
+			stdin.Close()
+		case event.Size != nil:
+			con.Resize(*event.Size)
+		case event.Signal != "":
+			con.Signal(event.Signal)
+		default:
+			_, _ = stdin.Write(event.Stdin) // fails once the command is over
 		}
 	}
 }

@@ -1,6 +1,6 @@
-// Package control is berth's one tree of commands. It runs in three places: in
-// the process on the host, and in the daemon for admin.sock and for SSH. On the
-// host, a command that needs the daemon is sent there and parsed again.
+// Package control is berth's one tree of commands. It runs in the process on the
+// host, and in the daemon for admin.sock, for SSH and for a process in a workspace.
+// On the host, a command that needs the daemon is sent there and parsed again.
 package control
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
@@ -36,8 +37,9 @@ type invocation struct {
 	args           []string
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	// caller is nil in the process on the host.
-	caller *workspace.Caller
+	// caller and console are nil in the process on the host.
+	caller  *workspace.Caller
+	console *console.Console
 
 	source    config.Source
 	workspace string
@@ -48,15 +50,30 @@ type invocation struct {
 
 // Main runs a command line on the host, and returns its exit code.
 func (c Commands) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	return (&invocation{Commands: c, args: args, stdin: stdin, stdout: stdout, stderr: stderr}).execute(context.Background())
+	return (&invocation{Commands: c, args: args, stdin: stdin, stdout: stdout, stderr: stderr}).execute(context.Background()).Code()
 }
 
-// exitCode ends a command that has said all there is to say.
-type exitCode int
+// run runs a command line in the daemon. The door says the outcome's message.
+func (c Commands) run(ctx context.Context, caller *workspace.Caller, args []string, con *console.Console) session.Outcome {
+	ctx, stop := con.Interruptible(ctx)
+	defer stop()
+	in := &invocation{
+		Commands: c, caller: caller, console: con, args: args,
+		stdin: con.Input(ctx), stdout: con.Lines(con.Out), stderr: con.Lines(con.Err),
+	}
+	return in.execute(ctx)
+}
 
-func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
+// ended ends a command with a session's outcome, or having said all there is to say.
+type ended struct{ outcome session.Outcome }
 
-func (in *invocation) execute(ctx context.Context) int {
+func (e ended) Error() string { return fmt.Sprint("exit code ", e.outcome.Code()) }
+
+func ending(outcome session.Outcome) error { return ended{outcome} }
+
+func exitCode(code int) error { return ending(session.Exiting(code, "")) }
+
+func (in *invocation) execute(ctx context.Context) session.Outcome {
 	root := in.tree()
 	root.SetArgs(append([]string{}, in.args...)) // nil would mean the daemon's own arguments
 	root.SetIn(in.stdin)
@@ -64,28 +81,32 @@ func (in *invocation) execute(ctx context.Context) int {
 	root.SetErr(in.stderr)
 	command, err := root.ExecuteContextC(ctx)
 
-	var code exitCode
+	var end ended
 	var refusal *workspace.Error
+	var cause *session.Cause
+	code := exitError
 	switch {
 	case err == nil:
-		return 0
-	case errors.As(err, &code):
-		return int(code)
-	case ctx.Err() != nil:
-		return exitInterrupted
+		return session.Exiting(0, "")
+	case errors.As(err, &end):
+		return end.outcome
+	case errors.As(context.Cause(ctx), &cause), errors.As(err, &cause):
+		return session.Outcome{Cause: *cause}
 	case errors.As(err, &refusal):
-		return in.complain(refusal.Code, err)
+		code = refusal.Code
+	case ctx.Err() != nil:
+		return session.Exiting(exitInterrupted, "")
 	case !in.ran:
-		return in.complain(exitUsage, fmt.Errorf("%w; see `%s --help`", err, command.CommandPath()))
+		code, err = exitUsage, fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	}
-	return in.complain(exitError, err)
+	in.complain(err)
+	return session.Exiting(code, "")
 }
 
-func (in *invocation) complain(code int, err error) int {
+func (in *invocation) complain(err error) {
 	for line := range strings.SplitSeq(err.Error(), "\n") {
 		fmt.Fprintln(in.stderr, "berth:", printable(line))
 	}
-	return code
 }
 
 func (in *invocation) overSSH() bool { return in.caller != nil && !in.caller.OnHost() }
@@ -94,13 +115,23 @@ func onlyOnHost(what string) error {
 	return &workspace.Error{Code: session.ExitRefused, Message: what + " works only on the server's own machine; run it there"}
 }
 
-func (in *invocation) tree() *cobra.Command {
-	root := group("berth", "An SSH server that hands out sandboxed workspace shells",
+func (in *invocation) commands() *cobra.Command {
+	if in.caller != nil && in.caller.IsInside() {
+		return in.insideTree()
+	}
+	return group("berth", "An SSH server that hands out sandboxed workspace shells",
 		`  berth serve                    start the server; it prints the line that connects
   berth workspace list           on the host
   ssh shop@berth berth list      over SSH, with your key's rights`,
-		in.serveCommand(), in.versionCommand(), in.configCommand(), in.sshConfigCommand(), in.userCommand(),
-		in.workspaceCommand(), in.listCommand(), in.closeCommand(), in.policyCommand(), in.auditCommand())
+		in.serveCommand(), in.versionCommand(), in.configCommand(), in.sshConfigCommand(), in.userCommand(), in.workspaceCommand(),
+		in.listCommand(), in.openCommand(), in.runCommand(), in.attachCommand(), in.readCommand(), in.writeCommand(),
+		in.waitCommand(), in.signalCommand(), in.resizeCommand(), in.closeCommand(),
+		in.requestInputCommand(), in.inboxCommand(), in.approveCommand(), in.denyCommand(), in.answerCommand(),
+		in.policyCommand(), in.historyCommand(), in.recordingCommand(), in.auditCommand())
+}
+
+func (in *invocation) tree() *cobra.Command {
+	root := in.commands()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = in.caller != nil
 	root.Version = in.Version
@@ -109,7 +140,7 @@ func (in *invocation) tree() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVar(&in.source.File, "config", "", "read the configuration from `FILE` (default $BERTH_CONFIG, else /etc/berth/berth.toml)")
 	flags.StringVar(&in.source.StateDir, "state-dir", "", "use the state directory `DIR`")
-	flags.StringVar(&in.workspace, "workspace", "", "look only at the workspace `NAME`")
+	flags.StringVar(&in.workspace, "workspace", "", "act in, or look only at, the workspace `NAME`")
 	flags.BoolVar(&in.json, "json", false, "print one JSON object per line")
 	root.PersistentPreRunE = func(c *cobra.Command, _ []string) error {
 		if in.caller != nil && c.Hidden { // shell completion, which writes its errors to the process's own stderr
@@ -172,10 +203,13 @@ func (in *invocation) onHost(run runner) runner {
 }
 
 // inDaemon is for a command that needs the core.
-func (in *invocation) inDaemon(run runner) runner {
+func (in *invocation) inDaemon(run runner) runner { return in.live(noInput, run) }
+
+// live is inDaemon for a command that may need its client's input.
+func (in *invocation) live(kind input, run runner) runner {
 	return in.anywhere(func(c *cobra.Command, args []string) error {
 		if in.caller == nil {
-			return in.forward(in.args, "")
+			return in.relay(adminRequest{Args: in.args}, kind)
 		}
 		return run(c, args)
 	})

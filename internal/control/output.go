@@ -1,33 +1,40 @@
 package control
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 	"unicode"
+	"unicode/utf16"
+
+	"github.com/berth-ssh/berth/internal/console"
 )
 
-// printable keeps someone's text from acting on a terminal: controls and invisible marks are shown as escapes.
-func printable(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+func printable(text string) string { return console.Printable(text) }
+
+// printJSON also escapes what JSON would leave to act on a terminal, such as marks of direction.
+func (in *invocation) printJSON(value any) error {
+	var plain, escaped bytes.Buffer
+	encoder := json.NewEncoder(&plain)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	for _, r := range plain.String() {
+		if r == '\n' || unicode.IsPrint(r) {
+			escaped.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&escaped, `\u%04x`, unit)
 		}
 	}
-	return b.String()
-}
-
-func (in *invocation) printJSON(value any) error {
-	encoder := json.NewEncoder(in.stdout)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	_, err := in.stdout.Write(escaped.Bytes())
+	return err
 }
 
 // print writes value with --json, and otherwise the text.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/policy"
 )
 
@@ -34,7 +35,7 @@ func (in *invocation) policyCommand() *cobra.Command {
 			return nil
 		},
 		RunE: in.anywhere(func(_ *cobra.Command, args []string) error {
-			rules, err := policy.Named(strings.ToLower(name))
+			rules, err := in.policyNamed(name)
 			if err != nil {
 				return err
 			}
@@ -47,7 +48,15 @@ func (in *invocation) policyCommand() *cobra.Command {
 	}
 	check.Flags().StringVar(&name, "policy", "guarded", "judge by the policy `NAME`")
 	check.Flags().BoolVar(&batch, "batch", false, `read JSON lines with "command", and print a JSON line for each`)
-	return group("policy", "Try commands against a policy", example, check)
+	return group("policy", "Try commands against a policy, and manage remembered approvals", example,
+		check, in.rememberedCommand(), in.forgetCommand())
+}
+
+func (in *invocation) policyNamed(name string) (*policy.Policy, error) {
+	if in.caller == nil {
+		return config.LoadPolicy(in.source, name)
+	}
+	return in.caller.Policy(name)
 }
 
 // checkBatch answers each line as it comes. It stops at a bad one, so that answers never shift against questions.

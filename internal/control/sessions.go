@@ -18,6 +18,12 @@ func (in *invocation) picked() (string, error) {
 	return names.Parse(in.workspace)
 }
 
+// atWorkspace is the caller in the workspace that --workspace names, or else in the one that they logged in to.
+func (in *invocation) atWorkspace() (*workspace.Caller, error) {
+	name, err := in.picked()
+	return in.caller.At(cmp.Or(name, in.caller.Workspace())), err
+}
+
 func (in *invocation) listCommand() *cobra.Command {
 	var all bool
 	c := &cobra.Command{
@@ -37,17 +43,30 @@ func (in *invocation) listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return table(in, rows, "ID WORKSPACE USER KIND STATE STARTED EXPIRES REASON EXIT", func(s workspace.SessionStatus) []string {
-				exit := s.Signal
-				if s.Exit != nil {
-					exit = fmt.Sprint(*s.Exit)
-				}
-				return []string{s.ID, s.Workspace, s.User, s.Kind, s.State, timeCell(&s.Started), timeCell(s.Expires), s.Reason, exit}
-			})
+			return table(in, rows, "ID WORKSPACE USER KIND STATE STARTED EXPIRES REASON EXIT AGE SIZE CLIENTS NAME", sessionCells)
 		}),
 	}
 	c.Flags().BoolVarP(&all, "all", "a", false, "add recently ended sessions, and your other workspaces")
 	return c
+}
+
+func sessionCells(s workspace.SessionStatus) []string {
+	exit, size, clients := s.Signal, "", ""
+	if s.Exit != nil {
+		exit = fmt.Sprint(*s.Exit)
+	}
+	if s.Rows > 0 {
+		size = fmt.Sprintf("%dx%d", s.Cols, s.Rows)
+	}
+	if s.Parked {
+		clients = "parked"
+	} else if s.Attached > 0 {
+		clients = fmt.Sprint(s.Attached)
+	}
+	return []string{
+		s.ID, s.Workspace, s.User, s.Kind, s.State, timeCell(&s.Started), timeCell(s.Expires), s.Reason, exit,
+		age(s.Started), size, clients, s.Name,
+	}
 }
 
 func (in *invocation) closeCommand() *cobra.Command {
@@ -56,6 +75,6 @@ func (in *invocation) closeCommand() *cobra.Command {
 		Long: "End a session and every process that it started. For a session that has ended, this kills what it left running.",
 		Example: `  berth close k3v7q2m4xa
   ssh shop@berth berth close k3v7q2m4xa`,
-		RunE: in.inDaemon(func(_ *cobra.Command, args []string) error { return in.caller.CloseSession(args[0]) }),
+		RunE: in.onSession(noInput, func(_ *cobra.Command, h *workspace.Handle, _ []string) error { return h.Close() }),
 	}
 }

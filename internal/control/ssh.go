@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
+	"github.com/berth-ssh/berth/internal/console"
+	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
 
@@ -23,14 +24,12 @@ func (Commands) Claims(line string) bool {
 }
 
 // Run answers a request that Claims has claimed, with the caller's rights.
-func (c Commands) Run(ctx context.Context, caller *workspace.Caller, line string, stdin io.Reader, stdout, stderr io.Writer) int {
-	in := &invocation{Commands: c, caller: caller, stdin: stdin, stdout: stdout, stderr: stderr}
+func (c Commands) Run(ctx context.Context, caller *workspace.Caller, line string, con *console.Console) session.Outcome {
 	words, err := splitRequest(line)
 	if err != nil {
-		return in.complain(exitUsage, err)
+		return session.Exiting(exitUsage, printable(err.Error()))
 	}
-	in.args = words[1:]
-	return in.execute(ctx)
+	return c.run(ctx, caller, words[1:], con)
 }
 
 // splitRequest splits by shell quoting, with no expansion, up to the word "--".

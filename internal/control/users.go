@@ -12,7 +12,6 @@ import (
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/names"
 	"github.com/berth-ssh/berth/internal/workspace"
-	"github.com/berth-ssh/berth/policy"
 )
 
 func (in *invocation) userCommand() *cobra.Command {
@@ -50,20 +49,22 @@ func (in *invocation) listUsers() error {
 
 // userFlags are the settings that `user add` and `user set` share.
 type userFlags struct {
-	set                        *pflag.FlagSet
-	role, owner, policy, shell string
-	workspaces                 []string
-	maxWorkspaces              uint16
-	forwarding                 bool
+	in                                  *invocation
+	set                                 *pflag.FlagSet
+	role, owner, policy, shell, workdir string
+	workspaces                          []string
+	maxWorkspaces                       uint16
+	forwarding                          bool
 }
 
-func newUserFlags(c *cobra.Command) *userFlags {
-	f := &userFlags{set: c.Flags()}
+func (in *invocation) newUserFlags(c *cobra.Command) *userFlags {
+	f := &userFlags{in: in, set: c.Flags()}
 	f.set.StringVar(&f.role, "role", "", "`ROLE` is operator, member or agent")
 	f.set.StringSliceVar(&f.workspaces, "workspaces", nil, "the workspaces that they may use: `PATTERNS` such as shop,scratch-*")
 	f.set.StringVar(&f.owner, "owner", "", "the person `NAME` without whom this agent has no access")
 	f.set.StringVar(&f.policy, "policy", "", "the policy `NAME` (default: guarded for agents, people for the others)")
 	f.set.StringVar(&f.shell, "shell", "", "the shell's `PATH` in a workspace (default /bin/bash)")
+	f.set.StringVar(&f.workdir, "workdir", "", "start their sessions in `DIR` of the workspace, and keep --cwd within it")
 	f.set.Uint16Var(&f.maxWorkspaces, "max-workspaces", identity.DefaultMaxWorkspaces, "let them make `N` workspaces")
 	f.set.BoolVar(&f.forwarding, "forwarding", false, "let them forward ports, or with =false forbid it (default: all but agents may)")
 	return f
@@ -102,7 +103,11 @@ func (f *userFlags) applyOne(u *identity.User, flag string) (err error) {
 		}
 	case "policy":
 		if u.Policy = strings.ToLower(f.policy); u.Policy != "" {
-			_, err = policy.Named(u.Policy)
+			_, err = f.in.caller.Policy(u.Policy)
+		}
+	case "workdir":
+		if u.Workdir = ""; f.workdir != "" {
+			u.Workdir, err = identity.ParseWorkdir(f.workdir)
 		}
 	case "shell":
 		if u.Shell = f.shell; u.Shell != "" {
@@ -121,7 +126,7 @@ the private half in the state directory. Over SSH it prints it once, and keeps n
   berth user add coder --role agent --workspaces shop --owner ada
   ssh shop@berth berth user add ada --role operator --key - < ada.pub`,
 	}
-	flags := newUserFlags(c)
+	flags := in.newUserFlags(c)
 	_ = c.MarkFlagRequired("role")
 	c.RunE = in.withKeys(c, func(args []string, keys []identity.Key) error {
 		name, err := names.Parse(args[0])
@@ -138,6 +143,9 @@ the private half in the state directory. Over SSH it prints it once, and keeps n
 		}
 		if user.Role != identity.Operator && len(user.Workspaces) == 0 {
 			fmt.Fprintf(in.stderr, "berth: %s has no workspace yet; grant some with `berth user set %[1]s --workspaces NAME`\n", name)
+		}
+		if user.Role == identity.Agent {
+			in.console.Say(in.caller.JournalHint(user))
 		}
 		return in.introduce(user, string(private))
 	})
@@ -176,10 +184,10 @@ func (in *invocation) setUserCommand() *cobra.Command {
 		Example: `  berth user set coder --workspaces 'shop,scratch-*'
   berth user set ada --role operator`,
 	}
-	flags := newUserFlags(c)
+	flags := in.newUserFlags(c)
 	c.RunE = in.inDaemon(func(c *cobra.Command, args []string) error {
 		return in.caller.ChangeUser(args[0], func(u *identity.User) error {
-			if !slices.ContainsFunc([]string{"role", "workspaces", "owner", "policy", "shell", "max-workspaces", "forwarding"}, c.Flags().Changed) {
+			if !slices.ContainsFunc([]string{"role", "workspaces", "owner", "policy", "shell", "workdir", "max-workspaces", "forwarding"}, c.Flags().Changed) {
 				return errors.New("nothing to change; see `berth user set --help`")
 			}
 			return flags.apply(u)

@@ -89,7 +89,7 @@ func TestSFTPNeedsNoProgramOfTheImage(t *testing.T) {
 	daemon := exec.Command("unshare", "-m", "sh", "-c", `mount -t tmpfs empty /usr && exec /proc/self/fd/3 serve --config "$0"`, s.path("berth.toml"))
 	daemon.Env, daemon.ExtraFiles = s.command().Env, []*os.File{program}
 	s.startWith(daemon)
-	s.ssh("mia", "shop", "true").fails(125, "no such file")
+	s.ssh("mia", "shop", "true").fails(125, "cannot start a shell: No such file")
 	equal(t, "the file", s.script("echo data >f; scp -q f w:; scp -q w:f g; cat g").ok(), "data")
 }
 

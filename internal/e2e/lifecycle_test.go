@@ -86,7 +86,8 @@ func TestStopAndDeleteLeaveNothingBehind(t *testing.T) {
 		piped.wait().fails(125, "berth: an operator", "the workspace shop")
 		forward.wait().fails(255)
 		contains(t, terminal.wait().stdout, "berth: an operator")
-		eventually(t, "the descriptors to be closed", func() bool { return descriptors(t, s) <= before })
+		keptOutput := map[string]int{"stop": 1}[verb[0]] // the ended terminal's
+		eventually(t, "the descriptors to be closed", func() bool { return descriptors(t, s) <= before+keptOutput })
 
 		_, err := os.Stat(s.home("shop") + "/file")
 		equal(t, "the files are kept", err == nil, verb[0] == "stop")

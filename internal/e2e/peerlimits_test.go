@@ -173,7 +173,7 @@ func TestBufferedBytes(t *testing.T) {
 
 func TestKeepalivesEndADeadConnection(t *testing.T) {
 	t.Parallel()
-	s := serve(t, "[limits]\nkeepalive_interval = \"500ms\"\nkeepalive_count = 3\n")
+	s := serve(t, "[limits]\nkeepalive_interval = \"500ms\"\nkeepalive_count = 3\n[terminals]\ndetach_grace = \"0s\"\n")
 	quiet, dead := s.shell("ada"), s.shell("mia")
 	dead.signal(syscall.SIGSTOP)
 	s.recorded("event", "connection.close", "user", "mia", "reason", "timeout")

@@ -15,8 +15,6 @@ func TestARefusedCommandNeverStarts(t *testing.T) {
 		{"coder", "touch ran; bin/reboot", "power"},
 		{"mia", `sh -c 'touch ran; env bin/reboot'`, "power"},
 		{"ada", "touch ran; bin/reboot", "power"},
-		{"coder", "bin/kubectl delete namespace prod", "irreversible"},
-		{"coder", "touch ran; $UNKNOWN", "unclassifiable"},
 		{"coder", "touch ran; " + strings.Repeat("$(", 20000), "unclassifiable"},
 	} {
 		r := s.ssh(c.user, "shop", c.command)
@@ -24,8 +22,11 @@ func TestARefusedCommandNeverStarts(t *testing.T) {
 		equal(t, "lines", strings.Count(r.stdout+r.stderr, "\n"), 1)
 		s.recorded("event", "policy.refused", "user", c.user, "family", c.family)
 	}
-	run(t, withInput(s.client("coder", "shop", "-T"), "touch ran\n")).fails(126, "(unclassifiable)", "ssh HOST COMMAND")
-	s.ssh("coder", "shop", "-tt").fails(126, "(unclassifiable)")
+	s.reload(team + "[agents]\napproval_wait = \"0s\"\n")
+	s.ssh("coder", "shop", "bin/kubectl delete namespace prod").fails(126, "(irreversible: ")
+	s.ssh("coder", "shop", "touch ran; $UNKNOWN").fails(126, "(unclassifiable: ")
+	run(t, withInput(s.client("coder", "shop", "-T"), "touch ran\n")).fails(126, "(unclassifiable: ")
+	s.ssh("coder", "shop", "-tt").fails(126, "(unclassifiable: ")
 	if _, err := os.Stat(s.home("shop") + "/ran"); err == nil {
 		t.Error("a refused command ran")
 	}

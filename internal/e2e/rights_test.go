@@ -10,7 +10,7 @@ import (
 
 func TestEachRoleAgainstEachCommand(t *testing.T) {
 	t.Parallel()
-	s := serve(t, "")
+	s := serve(t, "[defaults]\njournal = true\n")
 	const everyone, people, operators, nobody = "ada mia coder", "ada mia", "ada", ""
 	s.ssh("ada", "vault", "true").ok()
 	s.ssh("ada", "shop", "true").ok()
@@ -28,6 +28,16 @@ func TestEachRoleAgainstEachCommand(t *testing.T) {
 		{"list --workspace vault", operators},
 		{"close " + ended, everyone},
 		{"policy check -- ls", everyone},
+		{"policy remembered", everyone},
+		{"policy remembered --workspace vault", operators},
+		{"inbox", everyone},
+		{"inbox --workspace vault", operators},
+		{"run -- true", everyone},
+		{"run --workspace vault -- true", operators},
+		{"open", everyone},
+		{"open --workspace vault", operators},
+		{"history", everyone},
+		{"history --workspace vault", operators},
 		{"workspace list", everyone},
 		{"workspace stop shop", people},
 		{"workspace stop vault", operators},
@@ -51,6 +61,22 @@ func TestEachRoleAgainstEachCommand(t *testing.T) {
 			r := run(t, withInput(s.client(user, "shop", "berth "+c.line), key))
 			if allowed := strings.Contains(c.allowed, user); allowed && r.code != 0 || !allowed && (r.code != 126 || r.stdout != "") {
 				t.Errorf("%s: berth %s: exit %d, %q", user, c.line, r.code, r.stderr)
+			}
+		}
+	}
+
+	// Those who may use these get as far as finding that nothing has that ID.
+	for line, allowed := range map[string]string{
+		"approve none": people, "deny none": people, "answer none": people, "policy forget none": people,
+		"attach none": everyone, "read none": everyone, "write none": everyone, "wait none": everyone, "signal none INT": everyone,
+		"resize none 1 1": everyone, "request-input none --prompt x": everyone, "recording none": everyone,
+	} {
+		commands = append(commands, struct{ line, allowed string }{line, allowed})
+		for _, user := range []string{"coder", "mia", "ada"} {
+			if r := s.ssh(user, "shop", "berth "+line); strings.Contains(allowed, user) {
+				r.fails(1, `"none"`)
+			} else {
+				r.fails(126, "only a person")
 			}
 		}
 	}

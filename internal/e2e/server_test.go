@@ -288,3 +288,36 @@ func (s *server) processesOf(uid uint32) (pids []int) {
 }
 
 func publicKey(s *server, user string) ssh.AuthMethod { return ssh.PublicKeys(s.signer(user)) }
+
+func (s *server) inbox() []object {
+	s.t.Helper()
+	return s.berth("inbox", "--json").objects()
+}
+
+// request waits until something is in the inbox, and requires that it is alone there.
+func (s *server) request() object {
+	s.t.Helper()
+	var requests []object
+	eventually(s.t, "a request", func() bool {
+		requests = s.inbox()
+		return len(requests) > 0
+	})
+	if len(requests) != 1 {
+		s.t.Fatalf("more than one request: %v", requests)
+	}
+	return requests[0]
+}
+
+// session is a row of `berth list --all`, or nil.
+func (s *server) session(id string) object {
+	s.t.Helper()
+	for _, row := range having(s.berth("list", "--all", "--json").objects(), "id", id) {
+		return row
+	}
+	return nil
+}
+
+func (s *server) exists(path string) bool {
+	_, err := os.Lstat(filepath.Join(s.home("shop"), path))
+	return err == nil
+}

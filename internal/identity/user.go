@@ -3,6 +3,7 @@ package identity
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -51,6 +52,8 @@ type User struct {
 	Policy string            `json:"policy,omitempty"`
 	Shell  string            `json:"shell,omitempty"`
 	Env    map[string]string `json:"env,omitempty"`
+	// Workdir is an absolute path in the workspace. Sessions start there, and --cwd may not leave it.
+	Workdir string `json:"workdir,omitempty"`
 	// Forwarding is nil for the role's default.
 	Forwarding *bool `json:"forwarding,omitempty"`
 	// IdentityFiles are where the private keys are on the host, if known. They go into printed recipes.
@@ -93,3 +96,29 @@ func CheckShell(path string) error {
 	}
 	return nil
 }
+
+// Home is every workspace's home directory.
+const Home = "/workspace"
+
+// ParseWorkdir returns the absolute path of a directory within Home, to which text may be relative.
+func ParseWorkdir(text string) (string, error) {
+	dir := ResolveDir(Home, text)
+	if text == "" || strings.Contains(text, "\x00") || !Within(Home, dir) {
+		return "", fmt.Errorf("%.70q is not a directory within %s, such as \"api\"", text, Home)
+	}
+	return dir, nil
+}
+
+// ResolveDir makes a directory absolute, as `cd` would from base, without looking at any file.
+func ResolveDir(base, dir string) string {
+	if dir == "~" || strings.HasPrefix(dir, "~/") {
+		dir = Home + dir[1:]
+	}
+	if path.IsAbs(dir) {
+		return path.Clean(dir)
+	}
+	return path.Join(base, dir)
+}
+
+// Within reports whether the clean, absolute dir is root or lies below it.
+func Within(root, dir string) bool { return dir == root || strings.HasPrefix(dir, root+"/") }

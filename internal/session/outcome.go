@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -12,6 +13,7 @@ import (
 
 // berth's own exit codes.
 const (
+	ExitTimeout = 124
 	ExitFailed  = 125 // berth could not run it, or had to end it
 	ExitRefused = 126
 )
@@ -30,14 +32,16 @@ const (
 	Revoked          = "revoked"
 	Lost             = "lost"
 	StartFailed      = "start-failed"
+	// Refused is for what never started, because a policy or a person said no.
+	Refused = "refused"
 )
 
 // Cause is a reason to end something, with the sentence that its user gets.
 type Cause struct {
-	Reason string
+	Reason string `json:"reason"`
 	// By is who ordered it.
-	By      string
-	Message string
+	By      string `json:"by,omitempty"`
+	Message string `json:"message,omitempty"`
 }
 
 func (c *Cause) Error() string { return c.Message }
@@ -50,10 +54,54 @@ func ContainerLost(workspace string) *Cause {
 // Outcome is how a session ended. At most one of Exit and Signal is set, and neither when berth ended it.
 type Outcome struct {
 	Cause
-	Exit *int
+	Exit *int `json:"exit,omitempty"`
 	// Signal is a name without SIG.
-	Signal     string
-	CoreDumped bool
+	Signal     string `json:"signal,omitempty"`
+	CoreDumped bool   `json:"-"`
+}
+
+// Exiting is the outcome of a request that berth answered itself.
+func Exiting(code int, message string) Outcome {
+	return Outcome{Cause: Cause{Message: message}, Exit: &code}
+}
+
+// Code is the exit code that stands for the outcome, as a shell would give it.
+func (o Outcome) Code() int {
+	switch {
+	case o.Exit != nil:
+		return *o.Exit
+	case o.Signal != "":
+		signal, err := SignalNumber(o.Signal)
+		if err != nil { // a real-time signal, which has only its number
+			_, _ = fmt.Sscan(o.Signal, &signal)
+		}
+		return 128 + int(signal)
+	case o.Reason == Timeout:
+		return ExitTimeout
+	}
+	return ExitFailed
+}
+
+// Summary is the reason with the exit code or signal.
+func (o Outcome) Summary() string {
+	switch {
+	case o.Exit != nil:
+		return fmt.Sprintf("%s with %d", o.Reason, *o.Exit)
+	case o.Signal != "":
+		return fmt.Sprintf("%s on SIG%s", o.Reason, o.Signal)
+	}
+	return o.Reason
+}
+
+// SignalNumber takes a name with or without SIG, in any letter case, or a number.
+func SignalNumber(name string) (syscall.Signal, error) {
+	if n, err := strconv.Atoi(name); err == nil && unix.SignalName(syscall.Signal(n)) != "" {
+		return syscall.Signal(n), nil
+	}
+	if signal := unix.SignalNum("SIG" + strings.TrimPrefix(strings.ToUpper(name), "SIG")); signal != 0 {
+		return signal, nil
+	}
+	return 0, fmt.Errorf("%.20q is not a signal; use one such as INT, TERM or KILL", name)
 }
 
 func outcomeOf(exit container.Exit, workspace string) Outcome {

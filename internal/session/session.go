@@ -5,46 +5,91 @@ package session
 import (
 	"crypto/rand"
 	"fmt"
-	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/redact"
 )
 
 // Kinds of session.
 const (
 	Terminal = "terminal"
 	Command  = "command"
+	Task     = "task"
 	SFTP     = "sftp"
 )
 
-const (
-	// lastOutput is how long a client gets to take what an ended session had written.
-	lastOutput = 2 * time.Second
-	copyBuffer = 32 << 10 // one SSH packet
-)
+// lastOutput is how long a client gets to take what an ended session had written.
+const lastOutput = 2 * time.Second
 
-// NewID returns an ID for a session or a connection: 50 random bits.
+// NewID returns an ID for a session, a connection or a request: 50 random bits.
 func NewID() string { return strings.ToLower(rand.Text()[:10]) }
 
-// Info is what is fixed when a session opens.
+// Info is what is fixed when a session opens. A task's is stored as JSON.
 type Info struct {
-	ID        string
-	Workspace string
-	User      string
-	Kind      string
-	Started   time.Time
+	ID        string    `json:"id"`
+	Workspace string    `json:"workspace"`
+	User      string    `json:"user"`
+	Kind      string    `json:"kind"`
+	Name      string    `json:"name,omitempty"`
+	Started   time.Time `json:"started"`
+	// Timeout is how long it may run; zero means no limit.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Parks is set for an interactive shell, which waits a while for a client that has gone.
+	// Lasting is set for that and for whatever else needs no client.
+	Parks   bool `json:"parks,omitempty"`
+	Lasting bool `json:"lasting,omitempty"`
+}
+
+// Spec is all that a session is made of.
+type Spec struct {
+	Info
+	Process *container.Process
+	// Output is where the output is kept. Without it, Attend passes that on, less Secrets.
+	Output  *Output
+	Secrets *redact.Set
+	// Awaited says that its opener is about to Attend.
+	Awaited bool
+	// Size is what a new terminal was given.
+	Size container.Size
+	// Parked is since when an adopted terminal has had no client.
+	Parked time.Time
+	// Limits returns the present limits on a terminal.
+	Limits func() Limits
+	Hooks
+}
+
+// Hooks are how the core follows a session. All but Ended may be nil.
+type Hooks struct {
+	// Ended is called once, with the outcome, before anyone else learns it.
+	Ended func(Outcome)
+	// Printed gets the output, redacted unless the session's own is not. Stdout and stderr come concurrently.
+	Printed func(stream int, output []byte)
+	// Typing is called before keys go to a terminal.
+	Typing  func(who Typist, keys []byte, hidden bool)
+	Resized func(container.Size)
+	// Parking is called when a terminal is parked, or no longer.
+	Parking func()
 }
 
 // Session is safe for concurrent use.
 type Session struct {
 	Info
 	process *container.Process
-	record  func(Outcome)
+	output  *Output
+	secrets *redact.Set
+	hooks   Hooks
+
+	viewers  viewers
+	opener   *Viewer // until Attend takes it
+	keyboard keyboard
+	clock    clock
+	// tell writes a line to the client of a session on pipes.
+	tell atomic.Pointer[func(string)]
 
 	exited    chan struct{} // closed once exit is set
 	exit      container.Exit
@@ -53,93 +98,115 @@ type Session struct {
 	end     sync.Once
 	done    chan struct{} // closed once outcome is set and recorded
 	outcome Outcome
+	// released is set when the next daemon is to take over.
+	released atomic.Bool
 }
 
-// New wraps a started process. record is called once, with the outcome, before anyone else learns it.
-// Call Watch when record may be called, and then Deliver.
-func New(info Info, process *container.Process, record func(Outcome)) *Session {
-	return &Session{
-		Info: info, process: process, record: record,
+// New wraps a started process. Call Watch once Ended may be called, and then Attend if it is Awaited.
+func New(spec Spec) *Session {
+	s := &Session{
+		Info: spec.Info, process: spec.Process, output: spec.Output, secrets: spec.Secrets, hooks: spec.Hooks,
 		exited: make(chan struct{}), delivered: make(chan struct{}), done: make(chan struct{}),
+		keyboard: keyboard{turn: make(chan struct{}, 1)},
+		viewers:  viewers{progress: make(chan struct{}, 1)},
+		clock:    clock{limits: spec.Limits, parked: spec.Parked},
 	}
+	s.keyboard.size.Store(&spec.Size)
+	s.clock.touch(time.Now())
+	if s.output != nil {
+		s.clock.touch(s.output.changed)
+		if spec.Awaited {
+			s.opener, _ = s.view(0, true) // the log is new and open
+		}
+	}
+	return s
+}
+
+// Over returns a session that ended under an earlier daemon. output may be nil.
+func Over(info Info, outcome Outcome, output *Output) *Session {
+	s := New(Spec{Info: info, Output: output})
+	s.end.Do(func() { s.outcome = outcome })
+	close(s.delivered)
+	close(s.done)
+	return s
+}
+
+// Remains returns a session whose client an earlier daemon took with it. Its processes are
+// still there to be killed, by its timeout too. Watch must be called.
+func Remains(info Info, outcome Outcome, process *container.Process) *Session {
+	s := Over(info, outcome, nil)
+	s.process = process
+	process.Close()
+	return s
 }
 
 // Watch ends the session when its process has ended and its output is delivered.
 // It returns when nothing that the session started is left.
 func (s *Session) Watch() {
+	if s.output != nil {
+		go s.pump()
+	}
+	stopClock := s.startClock()
 	exit, err := s.process.Wait()
 	if err != nil {
 		s.End(ContainerLost(s.Workspace))
-		return
+	} else {
+		s.exit = exit
+		close(s.exited)
+		// As in OpenSSH, a background process keeps a command's pipes open, but not its input or a terminal.
+		s.closeInput()
+		if s.Kind == Terminal {
+			s.process.Drain()
+		}
+		select {
+		case <-s.delivered:
+			s.finish(outcomeOf(exit, s.Workspace), s.process.Close)
+		case <-s.done:
+		}
 	}
-	s.exit = exit
-	close(s.exited)
-	// As in OpenSSH, a background process keeps a command's pipes open, but not its input or a terminal.
-	s.process.Stdin.Close()
-	if s.Kind == Terminal {
-		s.process.Drain()
-	}
-	select {
-	case <-s.delivered:
-		s.finish(outcomeOf(exit, s.Workspace), s.process.Close)
-	case <-s.done:
+	stopClock()
+	if s.output != nil {
+		<-s.delivered
 	}
 	<-s.process.Gone()
 }
 
 // finish gives the session its outcome, unless it has one. Callers wait for the first to be done.
+// The record comes first: until the streams are let go, the next daemon could still learn the outcome.
 func (s *Session) finish(outcome Outcome, release func()) {
 	s.end.Do(func() {
 		s.outcome = outcome
+		s.hooks.Ended(outcome)
 		release()
-		s.record(outcome)
 		close(s.done)
 	})
 }
 
-// Deliver copies the output until it ends or cannot be written. Call it once.
-func (s *Session) Deliver(stdout, stderr io.Writer) {
-	var copies sync.WaitGroup
-	if s.process.Stderr != nil {
-		copies.Go(func() { relay(stderr, s.process.Stderr) })
+func (s *Session) closeInput() {
+	if s.process.Stdin != nil { // an adopted task has none
+		s.process.Stdin.Close()
 	}
-	relay(stdout, s.process.Stdout)
-	copies.Wait()
-	close(s.delivered)
 }
 
-var buffers = sync.Pool{New: func() any { return new([copyBuffer]byte) }}
-
-func relay(to io.Writer, from io.Reader) {
-	buffer := buffers.Get().(*[copyBuffer]byte)
-	defer buffers.Put(buffer)
-	_, _ = io.CopyBuffer(to, from, buffer[:]) // a door that cannot write ends the session itself
-}
-
-// Write sends input.
-func (s *Session) Write(input []byte) (int, error) { return s.process.Stdin.Write(input) }
-
-// CloseInput sends the end of input. A terminal has none.
-func (s *Session) CloseInput() { s.process.Stdin.Close() }
-
-// RefuseOutput says that nobody reads the output any more: the command gets SIGPIPE, or a hangup on a terminal.
-func (s *Session) RefuseOutput() { s.process.Stdout.Close() }
-
-// Resize sets the terminal's size.
-func (s *Session) Resize(size container.Size) error { return s.process.Resize(size) }
-
-// Signal sends a signal, named without SIG, to the first process's group.
+// Signal sends a signal to the first process's group, as OpenSSH does.
 func (s *Session) Signal(name string) error {
-	signal := unix.SignalNum("SIG" + name)
-	if signal == 0 {
-		return fmt.Errorf("%.20q is not a signal", name)
+	signal, err := SignalNumber(name)
+	if err != nil {
+		return err
 	}
 	return s.process.Signal(signal)
 }
 
-// Disconnect is for a client that has gone. As in OpenSSH, a terminal is hung up and a command
-// on pipes runs on. The door may still Write what the client had sent, and must then CloseInput.
-func (s *Session) Disconnect() {
+// SignalForeground signals what runs in a terminal's foreground, or else the first process's group.
+func (s *Session) SignalForeground(signal syscall.Signal) error {
+	if err := s.Running(); err != nil {
+		return err
+	}
+	return s.process.SignalForeground(signal)
+}
+
+// disconnect is for a client that has gone. As in OpenSSH, a terminal is hung up and a command on pipes runs on.
+func (s *Session) disconnect() {
 	outcome := Outcome{Cause: Cause{Reason: Disconnected}}
 	select {
 	case <-s.exited:
@@ -149,21 +216,42 @@ func (s *Session) Disconnect() {
 	s.finish(outcome, s.process.CloseOutput)
 }
 
-// End ends the session for a cause, and leaves its processes to whoever stops the container.
+// End ends the session for a cause. It hangs up a terminal, and kills nothing.
 func (s *Session) End(cause *Cause) { s.finish(Outcome{Cause: *cause}, s.letGo) }
 
 // Kill ends the session and every process that it started, also if the session itself is long over.
 func (s *Session) Kill(cause *Cause) error {
-	s.finish(Outcome{Cause: *cause}, func() {
+	if s.process == nil {
+		return nil
+	}
+	s.end.Do(func() {
 		_ = s.process.Kill() // before the close is recorded; the call below reports a failure
+		s.outcome = Outcome{Cause: *cause}
 		s.letGo()
+		if s.output != nil {
+			<-s.delivered // so that whoever hears of the end finds all of the output
+		}
+		s.hooks.Ended(s.outcome)
+		close(s.done)
 	})
 	return s.process.Kill()
+}
+
+// Release leaves a lasting session to the next daemon, with no outcome on record. Its viewers are
+// given cause. Call it before the container is released, and the function that it returns after.
+func (s *Session) Release(cause *Cause) (closeStreams func()) {
+	s.end.Do(func() {
+		s.released.Store(true)
+		s.outcome = Outcome{Cause: *cause}
+		close(s.done)
+	})
+	return s.process.Close
 }
 
 // letGo closes the streams once the last output is delivered, or soon if the client does not take it.
 func (s *Session) letGo() {
 	s.process.Drain()
+	s.viewers.abandon()
 	go func() {
 		select {
 		case <-s.delivered:
@@ -172,6 +260,9 @@ func (s *Session) letGo() {
 		s.process.Close()
 	}()
 }
+
+// HasOutput reports whether its output was ever kept.
+func (s *Session) HasOutput() bool { return s.output != nil }
 
 // Done is closed when the session has its outcome.
 func (s *Session) Done() <-chan struct{} { return s.done }
@@ -183,5 +274,24 @@ func (s *Session) Outcome() (outcome Outcome, ended bool) {
 		return s.outcome, true
 	default:
 		return Outcome{}, false
+	}
+}
+
+// Running returns an error that says how the session ended, if it has.
+func (s *Session) Running() error {
+	if outcome, ended := s.Outcome(); ended {
+		return fmt.Errorf("the %s %s has ended (%s); see `berth list --all`", s.Kind, s.ID, outcome.Summary())
+	}
+	return nil
+}
+
+// Tell gives whoever follows the session a line of berth's own. It does not wait for them.
+func (s *Session) Tell(line string) {
+	if tell := s.tell.Load(); tell != nil {
+		go (*tell)(line)
+	} else if s.Kind == Terminal {
+		s.viewers.announce(line, nil)
+	} else {
+		s.Note(line)
 	}
 }

@@ -116,3 +116,9 @@ func (l *Log) Leave() []byte {
 	model, _, _ := l.model()
 	return model.Leave()
 }
+
+// FullScreen reports whether a program has switched to the alternate screen.
+func (l *Log) FullScreen() bool {
+	model, _, _ := l.model()
+	return model.Alternate()
+}

@@ -46,10 +46,33 @@ func (c *Caller) OnHost() bool { return c.name == hostUser }
 // Workspace is the one that the caller logged in to, or "" on the host.
 func (c *Caller) Workspace() string { return c.workspace }
 
+// At returns the caller in another workspace, whose name has been parsed. Their right to it is checked at each action.
+func (c *Caller) At(workspace string) *Caller {
+	if workspace == c.workspace || c.IsInside() {
+		return c
+	}
+	return &Caller{
+		core: c.core, name: c.name, role: c.role, credential: c.credential, restrictions: c.restrictions,
+		workspace: workspace, connection: c.connection, remote: c.remote, local: c.local,
+	}
+}
+
+// reach returns the caller if they may use a workspace, which may be "" for none in particular.
+func (c *Caller) reach(workspace string) (identity.User, error) {
+	user, err := c.user()
+	if err == nil && workspace != "" {
+		err = mayUse(user, workspace)
+	}
+	return user, err
+}
+
 // user returns the caller as the current settings have them.
 func (c *Caller) user() (identity.User, error) {
 	if c.OnHost() {
 		return identity.User{Name: hostUser, Role: identity.Operator}, nil
+	}
+	if c.IsInside() {
+		return c.insideUser(), nil
 	}
 	current, last := c.core.current.Load(), c.checked.Load()
 	if last == nil || last.settings != current {
@@ -121,10 +144,10 @@ func priority(user identity.User) audit.Priority {
 	return audit.Routine
 }
 
-// title names the caller in a message to someone else.
-func (c *Caller) title() string {
-	if c.OnHost() {
+// title names a user in a message to someone else.
+func title(name string) string {
+	if name == hostUser {
 		return "an operator"
 	}
-	return c.name
+	return name
 }

@@ -1,5 +1,5 @@
 // Package workspace is berth's core. It puts the steps of every request in order
-// (authorize, judge, record, start) and owns each container's lifetime. Doors
+// (authorize, judge, ask, record, start) and owns each container's lifetime. Doors
 // reach it only through a Caller, so none of them can skip a check.
 package workspace
 
@@ -16,16 +16,16 @@ import (
 
 	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/approval"
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/state"
-	"github.com/berth-ssh/berth/policy"
 )
 
 // Core is one daemon's state.
 //
-// Locks are taken in this order: changes, a workspace's transition, mu. No
+// Locks are taken in this order: changes, a workspace's transition, the inbox's, mu. No
 // session is ended and no container touched while mu is held.
 type Core struct {
 	dir        *state.Dir
@@ -33,6 +33,9 @@ type Core struct {
 	runtime    *container.Runtime
 	trail      *audit.Log
 	refusals   *refusals
+	inbox      *approval.Inbox
+	notifier   *approval.Notifier
+	inside     Inside
 	hostKeys   []ssh.Signer
 	commandKey []byte
 	// listener is the first address that the daemon listens on.
@@ -51,8 +54,9 @@ type Core struct {
 	// awake counts, by workspace, the logins that keep it from being idle.
 	awake map[string]int
 	// sessions has each session until its last process is gone, and then recent has it for a while.
-	sessions map[string]*entry
-	recent   []*entry
+	// known has those, and the ones whose output a workspace keeps.
+	sessions, known map[string]*entry
+	recent          []*entry
 
 	// watchers counts the goroutines that wait on containers and sessions.
 	watchers sync.WaitGroup
@@ -71,11 +75,11 @@ func newSettings(cfg *config.Config, stored []identity.User) (*settings, error) 
 }
 
 // Open takes over the state directory, and the containers that an earlier daemon left running.
-func Open(dir *state.Dir, cfg *config.Config, listener string, log *slog.Logger) (*Core, error) {
+func Open(dir *state.Dir, cfg *config.Config, listener string, inside Inside, log *slog.Logger) (*Core, error) {
 	c := &Core{
-		dir: dir, log: log, listener: listener,
+		dir: dir, log: log, listener: listener, inside: inside,
 		workspaces: map[string]*workspace{}, logins: map[*Login]bool{}, sessions: map[string]*entry{},
-		awake: map[string]int{},
+		known: map[string]*entry{}, awake: map[string]int{},
 	}
 	if err := c.load(cfg); err != nil {
 		return nil, err
@@ -91,12 +95,14 @@ func Open(dir *state.Dir, cfg *config.Config, listener string, log *slog.Logger)
 	if err := c.trail.Append(audit.Record{Event: "server.start"}, audit.Urgent); err != nil {
 		return nil, errors.Join(err, c.trail.Close())
 	}
-	c.takeOver()
-	if rules, err := policy.Named("guarded"); err == nil {
-		rules.Check("") // loads the rules, so that the first login does not wait for that
+	if err := c.openInbox(); err != nil {
+		return nil, errors.Join(err, c.trail.Close())
 	}
+	c.takeOver()
+	cfg.Policies["guarded"].Check("") // loads the rules, so that the first login does not wait for that
 	if err := c.ensureOwner(); err != nil {
-		return nil, errors.Join(err, c.Close(false))
+		c.Close(false)
+		return nil, errors.Join(err, c.Finish())
 	}
 	c.changed()
 	return c, nil
@@ -127,42 +133,12 @@ func (c *Core) load(cfg *config.Config) (err error) {
 
 	kept, problems, err := c.dir.Workspaces()
 	for _, record := range kept {
-		c.workspaces[record.Name] = &workspace{name: record.Name, record: record, made: true}
+		c.workspaces[record.Name] = c.newWorkspace(record, true)
 	}
 	for _, problem := range problems {
 		c.log.Error("cannot read a workspace", "error", problem)
 	}
 	return err
-}
-
-// takeOver adopts the containers that still run, and closes the record of everything else that was open.
-func (c *Core) takeOver() {
-	adopted := map[string]*container.Container{}
-	for _, name := range c.runtime.Names() {
-		home := ""
-		if c.workspaces[name] != nil {
-			home = c.dir.Home(name)
-		}
-		if box, err := c.runtime.Adopt(name, home); err == nil {
-			adopted[name] = box
-		} else {
-			c.log.Warn("removed what was left of a container", "workspace", name, "error", err)
-		}
-	}
-	recorded := map[string]bool{}
-	for _, open := range c.trail.Unclosed() {
-		if open.Event == "workspace.start" && adopted[open.Workspace] != nil {
-			recorded[open.Workspace] = true
-		} else {
-			c.owe(open.Closing(session.Lost))
-		}
-	}
-	for name, box := range adopted {
-		if !recorded[name] { // the trail was moved away
-			c.owe(audit.Record{Event: "workspace.start", Workspace: name})
-		}
-		c.attach(c.workspaces[name], box)
-	}
 }
 
 // owe records something that has happened, or must happen whatever the state of the disk.
@@ -207,6 +183,10 @@ func (c *Core) Reload(cfg *config.Config) error {
 // changed brings what is running in line with new settings.
 func (c *Core) changed() {
 	c.revoke()
+	c.voidApprovals("")
+	for _, e := range c.tracked() {
+		e.Review()
+	}
 	c.mu.Lock()
 	for _, w := range c.workspaces {
 		c.schedule(w)
@@ -218,10 +198,21 @@ func (c *Core) changed() {
 	for _, warning := range c.current.Load().users.Warnings() {
 		c.log.Warn(warning)
 	}
+	for _, user := range c.current.Load().users.All() {
+		if _, err := c.Config().Policies.Named(user.PolicyName()); err != nil {
+			c.log.Warn("a user can run nothing", "user", user.Name, "error", err)
+		}
+	}
 }
 
-// Close ends every session and connection. It stops the workspaces, or leaves them for the next daemon.
-func (c *Core) Close(stopWorkspaces bool) error {
+func (c *Core) isClosing() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.closing
+}
+
+// Close ends every connection. It stops the workspaces, or leaves them, with their terminals and tasks, for the next daemon.
+func (c *Core) Close(stopWorkspaces bool) {
 	c.mu.Lock()
 	c.closing = true
 	workspaces := slices.Collect(maps.Values(c.workspaces))
@@ -236,8 +227,8 @@ func (c *Core) Close(stopWorkspaces bool) error {
 			defer w.transition.Unlock()
 			if stopWorkspaces {
 				_ = c.stop(w, &session.Cause{Reason: session.Closed, Message: cause.Message}) // logged there
-			} else if r := c.detach(w, cause); r != nil {
-				r.box.Release()
+			} else {
+				c.leave(w, cause)
 			}
 		})
 	}
@@ -246,6 +237,12 @@ func (c *Core) Close(stopWorkspaces bool) error {
 		login.end(cause)
 	}
 	c.watchers.Wait()
+}
+
+// Finish records the daemon's end. Call it after Close, once no door can act any more.
+func (c *Core) Finish() error {
+	c.inbox.Close()
+	c.notifier.Close()
 	c.refusals.close()
 	c.owe(audit.Record{Event: "server.stop"})
 	return c.trail.Close()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-ssh/berth/container"
 	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/journal"
 	"github.com/berth-ssh/berth/internal/state"
 )
 
@@ -19,8 +20,9 @@ const (
 
 // workspace is a name that is in use.
 type workspace struct {
-	name   string
-	record state.Workspace
+	name    string
+	record  state.Workspace
+	journal *journal.Journal
 
 	// transition is held while the workspace is made, started, stopped or
 	// deleted, and while a process starts in it.
@@ -29,6 +31,13 @@ type workspace struct {
 	// These change under both transition and the core's mutex, so either suffices to read them.
 	made, deleted bool
 	run           *run
+
+	// kept and tasks are the ended sessions whose output is in memory and on the disk, oldest first. The core's mutex guards them.
+	kept, tasks []*entry
+}
+
+func (c *Core) newWorkspace(record state.Workspace, made bool) *workspace {
+	return &workspace{name: record.Name, record: record, made: made, journal: journal.Open(c.dir.Journal(record.Name))}
 }
 
 // enter returns a workspace with its transition lock held, making it if need be.
@@ -83,7 +92,7 @@ func (c *Core) claim(name string, user identity.User) (*workspace, error) {
 	start := int(crc32.ChecksumIEEE([]byte(c.dir.Path)) % idRanges)
 	for i := range idRanges {
 		if id := firstHostID + (start+i)%idRanges*container.IDsPerContainer; !taken[id] {
-			w := &workspace{name: name, record: state.Workspace{Name: name, Creator: user.Name, Created: time.Now().UTC(), FirstID: id}}
+			w := c.newWorkspace(state.Workspace{Name: name, Creator: user.Name, Created: time.Now().UTC(), FirstID: id}, false)
 			c.workspaces[name] = w
 			return w, nil
 		}
@@ -97,4 +106,10 @@ func (c *Core) forget(w *workspace) {
 	defer c.mu.Unlock()
 	w.deleted = true
 	delete(c.workspaces, w.name)
+	for len(w.kept) > 0 {
+		c.dropKept(w.kept[0])
+	}
+	for _, e := range w.tasks {
+		c.unlist(e)
+	}
 }

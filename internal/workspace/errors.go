@@ -12,16 +12,31 @@ import (
 type Error struct {
 	Code    int
 	Message string
+	// Request is the ID of the request in the inbox that it is about, if any, and how is what became of that.
+	Request, how string
+}
+
+const exitInterrupted = 130
+
+// Open reports whether the request is still there for a person to answer.
+func (e *Error) Open() bool { return e.how == unanswered }
+
+// Reason is the word for why nothing ran.
+func (e *Error) Reason() string {
+	if e.Code == session.ExitFailed {
+		return session.StartFailed
+	}
+	return session.Refused
 }
 
 func (e *Error) Error() string { return e.Message }
 
 func refused(format string, args ...any) error {
-	return &Error{session.ExitRefused, fmt.Sprintf(format, args...)}
+	return &Error{Code: session.ExitRefused, Message: fmt.Sprintf(format, args...)}
 }
 
 func failed(format string, args ...any) error {
-	return &Error{session.ExitFailed, fmt.Sprintf(format, args...)}
+	return &Error{Code: session.ExitFailed, Message: fmt.Sprintf(format, args...)}
 }
 
 func errClosing() error { return failed("the server is stopping; try again when it is back") }

@@ -26,7 +26,7 @@ func (c *Core) revoke() {
 		cause := &session.Cause{Reason: session.Revoked, Message: err.Error()}
 		// Over a lost right to forward, only the connection ends, and its sessions are told why.
 		for _, e := range entries {
-			if e.opener == &login.Caller {
+			if e.opener.connection == login.connection && !e.Lasting {
 				e.End(cause)
 			}
 		}

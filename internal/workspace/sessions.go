@@ -7,38 +7,13 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/berth-ssh/berth/internal/session"
 )
 
-// maxRecent is how many ended sessions `list --all` remembers.
-const maxRecent = 256
-
-// entry is a session with what the core knows of it.
-type entry struct {
-	*session.Session
-	opener *Caller
-	run    *run
-}
-
-func (c *Core) track(e *entry) {
+// tracked lists the sessions that still have processes.
+func (c *Core) tracked() []*entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.sessions[e.ID] = e
-	c.watchers.Go(func() {
-		e.Watch()
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.sessions, e.ID)
-		if c.recent = append(c.recent, e); len(c.recent) > maxRecent {
-			c.recent = slices.Delete(c.recent, 0, 1)
-		}
-	})
-}
-
-// known lists every session that the core remembers. Its mutex is held.
-func (c *Core) known() []*entry {
-	return slices.AppendSeq(slices.Clone(c.recent), maps.Values(c.sessions))
+	return slices.Collect(maps.Values(c.sessions))
 }
 
 // SessionStatus is a row of `berth list`.
@@ -54,38 +29,82 @@ type SessionStatus struct {
 	Reason    string     `json:"reason,omitempty"`
 	Exit      *int       `json:"exit,omitempty"`
 	Signal    string     `json:"signal,omitempty"`
+	// Rows and Cols are a terminal's, and Printed is the sequence number of the next output.
+	Rows    int   `json:"rows,omitempty"`
+	Cols    int   `json:"cols,omitempty"`
+	Printed int64 `json:"printed,omitempty"`
+	// Attached counts a terminal's clients. A shell with none is Parked.
+	Attached int  `json:"attached,omitempty"`
+	Parked   bool `json:"parked,omitempty"`
+}
+
+func (c *Core) status(e *entry) SessionStatus {
+	outcome, ended := e.Outcome()
+	row := SessionStatus{
+		ID: e.ID, Workspace: e.Workspace, User: e.User, Kind: e.Kind, Name: e.Name, State: "ended", Started: *shown(e.Started),
+		Reason: outcome.Reason, Exit: outcome.Exit, Signal: outcome.Signal,
+	}
+	printed, size := e.Extent()
+	if row.Printed, row.Rows, row.Cols = printed, size.Rows, size.Cols; ended {
+		return row
+	}
+	c.mu.Lock()
+	_, lifetime := c.deadlines(e.workspace)
+	c.mu.Unlock()
+	clients, parked := e.Presence()
+	row.State, row.Expires, row.Attached, row.Parked = "running", shown(earlier(lifetime, e.Expires())), clients, !parked.IsZero()
+	return row
 }
 
 // Sessions lists the sessions of one workspace, or with "" of all that the caller reaches, oldest first.
 func (c *Caller) Sessions(workspace string, withEnded bool) ([]SessionStatus, error) {
-	user, err := c.user()
-	if err == nil && workspace != "" {
-		err = mayUse(user, workspace)
-	}
+	user, err := c.reach(workspace)
 	if err != nil {
 		return nil, err
 	}
 	c.core.mu.Lock()
-	defer c.core.mu.Unlock()
-	entries := c.core.known()
+	all := c.core.sessions
+	if withEnded {
+		all = c.core.known
+	}
+	entries := slices.Collect(maps.Values(all))
+	c.core.mu.Unlock()
 	slices.SortFunc(entries, func(a, b *entry) int { return a.Started.Compare(b.Started) })
 	var rows []SessionStatus
 	for _, e := range entries {
-		outcome, ended := e.Outcome()
-		if ended && !withEnded || e.Workspace != cmp.Or(workspace, e.Workspace) || !user.MayUse(e.Workspace) {
-			continue
+		if e.Workspace == cmp.Or(workspace, e.Workspace) && user.MayUse(e.Workspace) && (withEnded || e.Running() == nil) {
+			rows = append(rows, c.core.status(e))
 		}
-		row := SessionStatus{
-			ID: e.ID, Workspace: e.Workspace, User: e.User, Kind: e.Kind, State: "ended", Started: *shown(e.Started),
-			Reason: outcome.Reason, Exit: outcome.Exit, Signal: outcome.Signal,
-		}
-		if w := c.core.workspaces[e.Workspace]; !ended && w != nil {
-			_, lifetime := c.core.deadlines(w)
-			row.State, row.Expires = "running", shown(lifetime)
-		}
-		rows = append(rows, row)
 	}
 	return rows, nil
+}
+
+// parkedNotice tells the caller of the shells that they left in this workspace, if any.
+func (c *Caller) parkedNotice() string {
+	const mostNamed = 3
+	rows, _ := c.Sessions(c.workspace, false)
+	var parked []string
+	for _, row := range slices.Backward(rows) {
+		if row.Parked && row.User == c.name {
+			parked = append(parked, row.ID)
+		}
+	}
+	switch {
+	case len(parked) == 0:
+		return ""
+	case len(parked) == 1:
+		return fmt.Sprintf("your terminal %s is parked; return to it with `ssh -t %s@HOST berth attach %[1]s`", parked[0], c.workspace)
+	}
+	named := strings.Join(parked[:min(len(parked), mostNamed)], ", ")
+	return fmt.Sprintf("%d of your terminals are parked (latest: %s); return with `ssh -t %s@HOST berth attach %s`", len(parked), named, c.workspace, parked[0])
+}
+
+// earlier takes the zero time as never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 // shown is a time as it is listed; nil for the zero time.
@@ -94,26 +113,4 @@ func shown(t time.Time) *time.Time {
 		return nil
 	}
 	return new(t.UTC().Truncate(time.Second))
-}
-
-// CloseSession ends a session and every process that it started, also those that have outlived it.
-func (c *Caller) CloseSession(id string) error {
-	user, err := c.user()
-	if err != nil {
-		return err
-	}
-	c.core.mu.Lock()
-	entries := c.core.known()
-	c.core.mu.Unlock()
-	// A session out of reach gets the same answer as one that does not exist.
-	i := slices.IndexFunc(entries, func(e *entry) bool { return e.ID == strings.ToLower(id) && user.MayUse(e.Workspace) })
-	if i < 0 {
-		return fmt.Errorf("there is no session %.40q in your workspaces; see `berth list --all`", id)
-	}
-	cause := &session.Cause{Reason: session.Closed, By: user.Name, Message: fmt.Sprintf(
-		"%s closed this session; connect again to start another", c.title())}
-	if err := entries[i].Kill(cause); err != nil {
-		return c.core.fault("end every process of the session", entries[i].Workspace, err)
-	}
-	return nil
 }

@@ -1,169 +1,162 @@
 package workspace
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
+	"context"
 	"errors"
 	"maps"
+	"os"
 	"syscall"
 	"time"
 
-	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/journal"
+	"github.com/berth-ssh/berth/internal/redact"
 	"github.com/berth-ssh/berth/internal/session"
-	"github.com/berth-ssh/berth/policy"
 )
 
-// maxCommand is the longest single argument that Linux passes to a program.
-const maxCommand = 131071
-
-// Request asks for a session in the caller's workspace.
-type Request struct {
-	// Shell asks for a login shell, and SFTP for the file server. Otherwise the shell runs Command.
-	Shell, SFTP bool
-	Command     string
-	// Env is what the door has accepted. It goes over the configured variables.
-	Env      map[string]string
-	Terminal *container.Terminal
-
-	forced bool
+// Run starts a session for a client, and serves them until it ends or ctx does, which means that they have gone.
+func (c *Caller) Run(ctx context.Context, request Request, con *console.Console) (session.Outcome, error) {
+	request.Mode = Attended
+	e, err := c.start(ctx, request, con)
+	if err != nil {
+		return session.Outcome{}, err
+	}
+	if e.Parks {
+		con.Say(c.parkedNotice())
+	}
+	if e.Kind == session.Terminal && e.diary != nil {
+		con.Say(journalNotice)
+	}
+	outcome := e.Attend(ctx, con, c.typist(e))
+	if outcome.Message != "" && e.Kind == session.Terminal {
+		_, _ = con.Err.Write([]byte("\r\n")) // the cursor may be anywhere
+	}
+	return outcome, nil
 }
 
-// force puts the key's forced command in the place of a request. As in OpenSSH,
-// the command finds what was asked for in SSH_ORIGINAL_COMMAND, and "internal-sftp" means SFTP.
-func (c *Caller) force(request Request) Request {
-	const internalSFTP = "internal-sftp"
-	command := c.restrictions.Command
-	if command == nil || request.forced {
-		return request
+// Start starts a session that needs no client. con hears of a wait for approval, and may be nil.
+// ctx bounds only that wait, and the request outlives it.
+func (c *Caller) Start(ctx context.Context, request Request, con *console.Console) (*Handle, error) {
+	if request.Mode == Attended {
+		return nil, errors.New("an attended session needs Run")
 	}
-	forced := Request{Command: *command, SFTP: *command == internalSFTP, Env: map[string]string{}, Terminal: request.Terminal, forced: true}
-	maps.Copy(forced.Env, request.Env)
-	if request.SFTP {
-		request.Command = internalSFTP
-	}
-	if !request.Shell {
-		forced.Env["SSH_ORIGINAL_COMMAND"] = request.Command
-	}
-	return forced
-}
-
-// Start is the one way to a process in a workspace. The caller must Deliver the session's output.
-func (c *Caller) Start(request Request) (*session.Session, error) {
-	user, err := c.user()
+	e, err := c.start(ctx, request, con)
 	if err != nil {
 		return nil, err
 	}
-	request = c.force(request)
-	open := c.record("session.open", user)
-	switch {
-	case request.SFTP:
-		open.Kind, request.Command, request.Terminal = session.SFTP, "", nil
-	case request.Terminal == nil:
-		open.Kind = session.Command
-	case c.restrictions.NoPTY:
-		return nil, refused("this key may not have a terminal; connect with ssh -T")
-	default:
-		open.Kind = session.Terminal
-	}
-	if !request.Shell && !request.SFTP {
-		open.CommandHash = c.core.commandHash(request.Command)
-	}
-	if err := c.core.judge(user, request, open); err != nil {
-		return nil, err
-	}
+	return &Handle{e.Info, e, c}, nil
+}
 
-	w, err := c.core.enter(c.workspace, user)
+// start is the one way to a process in a workspace.
+func (c *Caller) start(ctx context.Context, request Request, con *console.Console) (*entry, error) {
+	p, err := c.plan(request)
 	if err != nil {
 		return nil, err
 	}
-	e, err := c.launch(w, user, request, open)
+	e := &entry{opener: c, open: c.record("session.open", p.user)}
+	e.open.Kind = p.info.Kind
+	if !p.Shell && !p.SFTP {
+		e.open.CommandHash = c.core.commandHash(p.Command)
+	}
+	readOnly, err := c.judge(ctx, &p, e, con)
+	if err != nil {
+		return nil, err
+	}
+	w, err := c.core.enter(c.workspace, p.user)
+	if err != nil {
+		return nil, err
+	}
+	err = c.core.launch(w, &p, e, readOnly)
 	w.transition.Unlock()
 	if err != nil {
 		return nil, err
 	}
 	c.core.enforce(e) // a revocation during the start has not seen this session
-	return e.Session, nil
-}
-
-func (c *Core) commandHash(command string) string {
-	mac := hmac.New(sha256.New, c.commandKey)
-	mac.Write([]byte(command))
-	return hex.EncodeToString(mac.Sum(nil)[:16])
-}
-
-// judge applies the user's policy, and records a refusal.
-func (c *Core) judge(user identity.User, request Request, record audit.Record) error {
-	rules, err := policy.Named(user.PolicyName())
-	if err != nil {
-		return refused("%v; ask an operator to change the policy of %s", err, user.Name)
-	}
-	var decision policy.Decision
-	switch {
-	case request.SFTP: // both policies allow file transfer
-		return nil
-	case request.Shell:
-		decision = rules.CheckShell()
-	default:
-		decision = rules.Check(request.Command)
-	}
-	if decision.Verdict == policy.Allow {
-		return nil
-	}
-	record.Event, record.Family, record.Rule, record.Reason = "policy.refused", decision.Family, decision.Rule, string(decision.Verdict)
-	_ = c.trail.Append(record, audit.Routine) // the refusal stands with or without its record
-
-	switch {
-	case len(request.Command) > maxCommand:
-		return refused("blocked (%s): the command has %d bytes, and a shell takes at most %d; send it as a file, and run that",
-			decision.Family, len(request.Command), maxCommand)
-	case decision.Verdict == policy.Block:
-		return refused("blocked (%s): %s; do the job another way, and try a command first with `berth policy check -- COMMAND`",
-			decision.Family, decision.Reason)
-	case request.Shell:
-		return refused("refused (%s): %s; send each command on its own, as in `ssh HOST COMMAND`", decision.Family, decision.Reason)
-	case decision.Family == "unclassifiable":
-		return refused("refused (%s): %s; spell the command out, or ask a person to run it", decision.Family, decision.Reason)
-	}
-	return refused("refused (%s): %s; ask a person to run it", decision.Family, decision.Reason)
+	return e, nil
 }
 
 // launch records the open and starts the process. w's transition lock is held.
-func (c *Caller) launch(w *workspace, user identity.User, request Request, open audit.Record) (*entry, error) {
-	core := c.core
-	r, err := core.hold(w, user)
-	if err != nil {
-		return nil, err
+func (c *Core) launch(w *workspace, p *plan, e *entry, readOnly bool) (err error) {
+	if e.run, err = c.hold(w, p.user, p.info.Kind); err != nil {
+		return err
 	}
-	open.Session = session.NewID()
-	if err := core.trail.Append(open, priority(user)); err != nil {
-		core.release(w, r)
-		return nil, core.fault("record the session in the audit trail", w.name, err)
-	}
-	record := func(outcome session.Outcome) {
-		closing := open.Closing(outcome.Reason)
-		closing.Exit, closing.Signal, closing.By = outcome.Exit, outcome.Signal, outcome.By
-		core.owe(closing)
-		core.release(w, r)
+	p.info.ID, p.info.Started = session.NewID(), time.Now()
+	e.workspace, e.open.Session = w, p.info.ID
+	if err := c.trail.Append(e.open, priority(p.user)); err != nil {
+		c.release(w, e.run, p.info.Kind)
+		return c.fault("record the session in the audit trail", w.name, err)
 	}
 
-	env := core.Config().Workspace(w.name).Env
-	maps.Copy(env, user.Env)
-	maps.Copy(env, request.Env)
-	process, err := r.box.Start(container.Command{
-		ID: open.Session, Shell: user.Shell, Login: request.Shell, SFTP: request.SFTP, Text: request.Command,
-		Env: env, Terminal: request.Terminal,
-	})
-	if err != nil {
-		record(session.Outcome{Cause: session.Cause{Reason: session.StartFailed}})
-		return nil, core.startError("start the session", w.name, err)
+	settings := c.Config().Workspace(w.name)
+	env := settings.Env
+	if !p.SFTP {
+		maps.Copy(env, settings.Secrets)
+		e.secrets = settings.Secrets
 	}
-	info := session.Info{ID: open.Session, Workspace: w.name, User: user.Name, Kind: open.Kind, Started: time.Now()}
-	e := &entry{Session: session.New(info, process, record), opener: c, run: r}
-	core.track(e)
-	return e, nil
+	maps.Copy(env, p.user.Env)
+	maps.Copy(env, p.Env)
+	if settings.Journal && !p.SFTP {
+		e.journaled = p.journaled(redact.New(e.secrets))
+		if p.Terminal != nil {
+			env[journal.TokenVariable] = e.journaled.Token
+		}
+	}
+	spec := session.Spec{Info: p.info, Awaited: p.Mode == Attended}
+	if spec.Output, err = c.newOutput(e, p); err == nil {
+		spec.Process, err = e.run.box.Start(container.Command{
+			ID: p.info.ID, Shell: p.user.Shell, Login: p.Shell, SFTP: p.SFTP, ReadOnly: readOnly, Text: p.Command, Env: env,
+			Terminal: p.Terminal, Merged: spec.Output != nil, Gated: !p.SFTP, Root: p.user.Workdir, Subroot: p.Subroot, Dir: p.Dir,
+		})
+	}
+	if err != nil {
+		if spec.Output != nil {
+			spec.Output.Close()
+		}
+		c.removeTask(p.info)
+		c.recordClose(e, p.info.Kind, session.Outcome{Cause: session.Cause{Reason: session.StartFailed}})
+		if dir, ok := errors.AsType[*container.DirError](err); ok {
+			return p.dirError(dir)
+		}
+		return c.startError("start the session", w.name, err)
+	}
+
+	var files []*os.File
+	switch {
+	case p.Terminal != nil:
+		spec.Size = p.Terminal.Size
+	case spec.Output != nil:
+		spec.Process.Stdin.Close()
+	case p.user.Role == identity.Agent && len(e.secrets) > 0 && !redact.IsTransfer(p.Command):
+		spec.Secrets = redact.New(e.secrets)
+	}
+	if p.info.Lasting {
+		files = spec.Output.Files()
+	}
+	c.assemble(e, spec)
+	// A failure means that the guest has gone, which ends the session too.
+	_ = spec.Process.Keep(e.note(), files...)
+	c.track(e)
+	return nil
+}
+
+// newOutput returns nil for a session whose output only passes through.
+func (c *Core) newOutput(e *entry, p *plan) (*session.Output, error) {
+	if p.Terminal == nil && p.Mode == Attended {
+		return nil, nil
+	}
+	path, size := "", (*container.Size)(nil)
+	if e.capacity = c.Config().Terminals.Scrollback; p.Terminal != nil {
+		size = &p.Terminal.Size
+	}
+	if p.Mode == Background {
+		path, e.capacity = c.dir.TaskOutput(p.info.Workspace, p.info.ID), c.Config().Limits.TaskOutput
+		if err := c.addTask(e.workspace, p.info); err != nil {
+			return nil, err
+		}
+	}
+	return session.NewOutput(path, e.capacity, size, redact.New(e.secrets))
 }
 
 func (c *Core) startError(action, workspace string, err error) error {

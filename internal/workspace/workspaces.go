@@ -53,7 +53,7 @@ func (c *Caller) StopWorkspace(name string) error {
 	}
 	defer w.transition.Unlock()
 	return c.core.stop(w, &session.Cause{Reason: session.Closed, By: c.name, Message: fmt.Sprintf(
-		"%s stopped the workspace %s; its files are kept, so connect again to go on", c.title(), w.name)})
+		"%s stopped the workspace %s; its files are kept, so connect again to go on", title(c.name), w.name)})
 }
 
 // MayDeleteWorkspace returns what DeleteWorkspace would refuse with, and deletes nothing.
@@ -74,12 +74,13 @@ func (c *Caller) DeleteWorkspace(name string) error {
 	defer w.transition.Unlock()
 	core := c.core
 	if err := core.stop(w, &session.Cause{Reason: session.Closed, By: c.name, Message: fmt.Sprintf(
-		"%s deleted the workspace %s; connecting again makes an empty one", c.title(), w.name)}); err != nil {
+		"%s deleted the workspace %s; connecting again makes an empty one", title(c.name), w.name)}); err != nil {
 		return err
 	}
 	gone, err := core.dir.DeleteWorkspace(w.name)
 	if gone {
 		core.forget(w)
+		core.voidApprovals(w.name)
 		core.owe(audit.Record{Event: "workspace.delete", Workspace: w.name, By: c.name})
 	}
 	if err != nil {

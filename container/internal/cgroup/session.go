@@ -65,11 +65,19 @@ func (s Session) Kill() error {
 
 // Remove deletes the group if it is empty, and reports whether it is gone.
 func (s Session) Remove() bool {
+	if ifPresent(unix.Rmdir(string(s))) == nil {
+		return true
+	}
+	s.prune()
 	return ifPresent(unix.Rmdir(string(s))) == nil
 }
 
 // Tasks counts the group's processes and threads.
 func (s Session) Tasks() int {
 	threads, _ := cgroups.ReadFile(string(s), "cgroup.threads")
-	return strings.Count(threads, "\n")
+	n := strings.Count(threads, "\n")
+	for _, child := range s.children() {
+		n += child.Tasks()
+	}
+	return n
 }

@@ -5,6 +5,7 @@
 //	  guest/               the guest (v2 only, where processes live in leaves)
 //	  sessions/            the workspace's memory and process limits
 //	    ID/                one session, so that all of it can be killed (v2 tree)
+//	      mark-*/          an agent's program within it, and its descendants
 //
 // The guest stands outside the sessions' limits, so no session can starve it.
 package cgroup

@@ -18,26 +18,26 @@ import (
 // listenerFD is the socket that daemons connect to. It has no name inside the container.
 const listenerFD = 3
 
-// call is a request with its descriptors and the daemon that sent it.
+// call is a request with its descriptors, or else a new daemon.
 type call struct {
 	wire.Request
 	fds    []int
 	daemon *wire.Conn
 }
 
-// child is a process that a daemon asked for.
-type child struct {
-	id     string
-	daemon *wire.Conn
-	// tty stays open while the process lives, so that the master reports no
-	// end when the process merely closes its standard streams.
-	tty *os.File
+// guest is confined to the goroutine in run.
+type guest struct {
+	daemon   *wire.Conn
+	sessions map[string]*session
+	// children names the session of each first process that runs.
+	children map[int]child
+	saying   chan struct{}
+	stopping bool
 }
 
-// guest is confined to the goroutine that runs serve.
-type guest struct {
-	children map[int]child
-	stopping bool
+type child struct {
+	id string
+	*session
 }
 
 // Run returns when the daemon has asked for a stop and every process has ended.
@@ -79,14 +79,20 @@ func run() error {
 	}
 	calls := make(chan call)
 	failed := make(chan error, 1)
-	go func() { failed <- accept(listener, hello, calls) }()
+	go func() { failed <- accept(listener, calls) }()
 
-	g := guest{children: map[int]child{}}
+	g := guest{sessions: map[string]*session{}, children: map[int]child{}, saying: make(chan struct{}, maxSaying)}
 	for {
 		select {
 		case err := <-failed:
 			return err
 		case c := <-calls:
+			if c.daemon != nil {
+				g.greet(c.daemon, hello)
+			}
+			if hello.Error != "" {
+				return errors.New(hello.Error)
+			}
 			if err := g.handle(c); err != nil {
 				return err
 			}
@@ -99,19 +105,16 @@ func run() error {
 }
 
 // accept serves one daemon after another.
-func accept(listener net.Listener, hello wire.Hello, calls chan<- call) error {
+func accept(listener net.Listener, calls chan<- call) error {
 	for {
 		socket, err := listener.Accept()
 		if err != nil {
 			return err
 		}
 		daemon := wire.New(socket.(*net.UnixConn))
-		err = daemon.Send(wire.Event{Hello: &hello})
-		if hello.Error != "" {
-			return errors.New(hello.Error)
-		}
+		calls <- call{daemon: daemon}
 		for err == nil {
-			c := call{daemon: daemon}
+			var c call
 			if c.fds, err = daemon.Receive(&c.Request); err == nil {
 				calls <- c
 			}
@@ -122,8 +125,18 @@ func accept(listener net.Listener, hello wire.Hello, calls chan<- call) error {
 
 // handle returns an error only when the guest cannot safely go on.
 func (g *guest) handle(c call) error {
+	switch {
+	case c.Keep != nil:
+		g.keep(c.Keep, c.fds)
+		return nil
+	case c.Say != nil:
+		g.say(c.Say, c.fds)
+		return nil
+	}
 	defer wire.CloseAll(c.fds)
 	switch {
+	case c.Forget != "":
+		g.forget(c.Forget)
 	case c.Enter != nil:
 		for _, tasks := range c.fds {
 			if _, err := unix.Write(tasks, []byte("0")); err != nil {
@@ -158,8 +171,10 @@ func (g *guest) reap() (none bool) {
 		}
 		if child, ok := g.children[pid]; ok {
 			delete(g.children, pid)
-			// A daemon that has gone has already recorded the session as lost.
-			_ = child.daemon.Send(wire.Event{Exited: &wire.Exited{ID: child.id, Status: status}})
+			child.status = &status // for the next daemon, if this one has gone
+			if g.sessions[child.id] != nil {
+				_ = g.daemon.Send(wire.Event{Exited: &wire.Exited{ID: child.id, Status: status}})
+			}
 			child.tty.Close()
 		}
 	}

@@ -3,8 +3,6 @@ package guest
 import (
 	"errors"
 	"os"
-	"path"
-	"slices"
 	"syscall"
 
 	"github.com/berth-ssh/berth/container/internal/wire"
@@ -18,7 +16,7 @@ func (g *guest) start(c call) {
 		if !errors.As(err, &answer.Errno) {
 			answer.Errno = syscall.EINVAL
 		}
-		_ = c.daemon.Send(wire.Event{Started: &answer})
+		_ = g.daemon.Send(wire.Event{Started: &answer})
 	}
 	if g.stopping || len(c.fds) == 0 {
 		fail(syscall.ESHUTDOWN)
@@ -47,7 +45,7 @@ func (g *guest) start(c call) {
 		}
 		defer master.Close()
 		tty, attached = slave, []int{int(master.Fd())}
-		attr.Files = []uintptr{tty.Fd(), tty.Fd(), tty.Fd()}
+		attr.Files = append([]uintptr{tty.Fd(), tty.Fd(), tty.Fd()}, attr.Files...)
 		attr.Env = append(attr.Env, "SSH_TTY="+tty.Name())
 		attr.Sys.Setctty = true
 	}
@@ -58,39 +56,22 @@ func (g *guest) start(c call) {
 		fail(err)
 		return
 	}
-	g.children[pid] = child{id: c.Start.ID, daemon: c.daemon, tty: tty}
-	_ = c.daemon.Send(wire.Event{Started: &answer}, attached...)
+	s := &session{tty: tty, files: map[string]int{}}
+	g.sessions[c.Start.ID], g.children[pid] = s, child{c.Start.ID, s}
+	_ = g.daemon.Send(wire.Event{Started: &answer}, attached...)
 }
 
-// startProgram starts a builtin, or the first shell that the user can run. As in OpenSSH,
-// a home directory that cannot be entered gives a session in /, so that it can be mended.
+// startProgram starts berth itself. As in OpenSSH, a home directory that cannot
+// be entered gives a session in /, so that it can be mended.
 func startProgram(request *wire.Start, attr syscall.ProcAttr) (pid int, err error) {
-	env := attr.Env
-	err = syscall.ENOENT
+	var args []string
+	for _, arg := range request.Args {
+		args = append(args, string(arg))
+	}
 	for _, attr.Dir = range []string{wire.Home, "/"} {
-		if request.Builtin != "" {
-			if pid, err = syscall.ForkExec("/proc/self/exe", []string{request.Builtin}, &attr); unusable(err) {
-				continue
-			}
-			return pid, err
-		}
-		for _, shell := range request.Shells {
-			argv := []string{path.Base(shell), "-c", string(request.Text)}
-			if request.Login {
-				argv = []string{"-" + path.Base(shell)}
-			}
-			attr.Env = slices.Concat(env, []string{"SHELL=" + shell})
-			pid, err = syscall.ForkExec(shell, argv, &attr)
-			if !unusable(err) {
-				return pid, err
-			}
+		if pid, err = syscall.ForkExec("/proc/self/exe", args, &attr); !errors.Is(err, syscall.EACCES) && !errors.Is(err, syscall.ENOENT) {
+			break
 		}
 	}
-	return 0, err
-}
-
-func unusable(err error) bool {
-	var errno syscall.Errno
-	return errors.As(err, &errno) && slices.Contains(
-		[]syscall.Errno{syscall.ENOENT, syscall.EACCES, syscall.ENOEXEC, syscall.ENOTDIR, syscall.ELOOP}, errno)
+	return pid, err
 }

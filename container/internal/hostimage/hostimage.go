@@ -19,7 +19,12 @@ var (
 	profile string
 	//go:embed bashrc.sh
 	bashrc string
+	//go:embed berth.sh
+	helper string
 )
+
+// Helper is the path of the `berth` command inside a workspace.
+const Helper = "/opt/berth/bin/berth"
 
 // programs are trees on some hosts and links into /usr on most.
 var programs = [...]string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
@@ -37,7 +42,7 @@ var settings = [...]string{
 // bound read-only at the same place inside it.
 func Build(root, hostname string) (binds []string, err error) {
 	b := builder{root: root}
-	for _, dir := range []string{"/", "/etc", "/var", "/run", "/proc", "/sys", "/dev", "/tmp", wire.Home} {
+	for _, dir := range []string{"/", "/etc", "/var", "/run", "/proc", "/sys", "/dev", "/tmp", wire.Home, "/opt", "/opt/berth", filepath.Dir(Helper)} {
 		b.mkdir(dir)
 	}
 	b.link("/var/tmp", "/tmp")
@@ -46,6 +51,8 @@ func Build(root, hostname string) (binds []string, err error) {
 	for name, text := range generated(hostname) {
 		b.write("/etc/"+name, text)
 	}
+	b.write(Helper, helper)
+	b.do(os.Chmod(root+Helper, 0o755))
 
 	shared := slices.Clone(programs[:])
 	for _, pattern := range settings {

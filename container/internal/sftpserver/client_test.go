@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 	case roleSmallDisk:
 		enterSmallDisk()
 	}
-	if err := Serve(os.Stdin, os.Stdout); err != nil {
+	if err := Serve(os.Stdin, os.Stdout, false); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

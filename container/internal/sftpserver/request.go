@@ -31,28 +31,37 @@ type request struct {
 type operation struct {
 	fields layout
 	// run either builds a reply, or leaves its result to be sent as a status.
-	run func(*server, *request) error
+	run    func(*server, *request) error
+	effect effect
 }
 
+// effect says whether an operation changes files. For open, its flags decide.
+type effect bool
+
+const (
+	writes effect = false
+	reads  effect = true
+)
+
 var operations = [...]operation{
-	typeOpen:     {openFields, (*server).open},
-	typeClose:    {oneHandle, (*server).close},
-	typeRead:     {readFields, (*server).read},
-	typeWrite:    {writeFields, (*server).write},
-	typeLstat:    {onePath, (*server).lstat},
-	typeFstat:    {oneHandle, (*server).fstat},
-	typeSetstat:  {pathAndAttrs, (*server).setstat},
-	typeFsetstat: {handleAndAttrs, (*server).fsetstat},
-	typeOpendir:  {onePath, (*server).opendir},
-	typeReaddir:  {oneHandle, (*server).readdir},
-	typeRemove:   {onePath, (*server).remove},
-	typeMkdir:    {pathAndAttrs, (*server).mkdir},
-	typeRmdir:    {onePath, (*server).rmdir},
-	typeRealpath: {onePath, (*server).realpath},
-	typeStat:     {onePath, (*server).stat},
-	typeRename:   {twoPaths, (*server).rename},
-	typeReadlink: {onePath, (*server).readlink},
-	typeSymlink:  {twoPaths, (*server).symlink},
+	typeOpen:     {openFields, (*server).open, reads},
+	typeClose:    {oneHandle, (*server).close, reads},
+	typeRead:     {readFields, (*server).read, reads},
+	typeWrite:    {writeFields, (*server).write, writes},
+	typeLstat:    {onePath, (*server).lstat, reads},
+	typeFstat:    {oneHandle, (*server).fstat, reads},
+	typeSetstat:  {pathAndAttrs, (*server).setstat, writes},
+	typeFsetstat: {handleAndAttrs, (*server).fsetstat, writes},
+	typeOpendir:  {onePath, (*server).opendir, reads},
+	typeReaddir:  {oneHandle, (*server).readdir, reads},
+	typeRemove:   {onePath, (*server).remove, writes},
+	typeMkdir:    {pathAndAttrs, (*server).mkdir, writes},
+	typeRmdir:    {onePath, (*server).rmdir, writes},
+	typeRealpath: {onePath, (*server).realpath, reads},
+	typeStat:     {onePath, (*server).stat, reads},
+	typeRename:   {twoPaths, (*server).rename, writes},
+	typeReadlink: {onePath, (*server).readlink, reads},
+	typeSymlink:  {twoPaths, (*server).symlink, writes},
 }
 
 // extensions are those of section 4 of OpenSSH's PROTOCOL file.
@@ -60,17 +69,17 @@ var extensions = [...]struct {
 	name, version string
 	operation
 }{
-	{"posix-rename@openssh.com", "1", operation{twoPaths, (*server).posixRename}},
-	{"statvfs@openssh.com", "2", operation{onePath, (*server).statvfs}},
-	{"fstatvfs@openssh.com", "2", operation{oneHandle, (*server).fstatvfs}},
-	{"hardlink@openssh.com", "1", operation{twoPaths, (*server).hardlink}},
-	{"fsync@openssh.com", "1", operation{oneHandle, (*server).fsync}},
-	{"lsetstat@openssh.com", "1", operation{pathAndAttrs, (*server).lsetstat}},
-	{"limits@openssh.com", "1", operation{noFields, (*server).limits}},
-	{"expand-path@openssh.com", "1", operation{onePath, (*server).expandPath}},
-	{"copy-data", "1", operation{copyFields, (*server).copyData}},
-	{"home-directory", "1", operation{oneUser, (*server).homeDirectory}},
-	{"users-groups-by-id@openssh.com", "1", operation{idLists, (*server).namesByID}},
+	{"posix-rename@openssh.com", "1", operation{twoPaths, (*server).posixRename, writes}},
+	{"statvfs@openssh.com", "2", operation{onePath, (*server).statvfs, reads}},
+	{"fstatvfs@openssh.com", "2", operation{oneHandle, (*server).fstatvfs, reads}},
+	{"hardlink@openssh.com", "1", operation{twoPaths, (*server).hardlink, writes}},
+	{"fsync@openssh.com", "1", operation{oneHandle, (*server).fsync, reads}},
+	{"lsetstat@openssh.com", "1", operation{pathAndAttrs, (*server).lsetstat, writes}},
+	{"limits@openssh.com", "1", operation{noFields, (*server).limits, reads}},
+	{"expand-path@openssh.com", "1", operation{onePath, (*server).expandPath, reads}},
+	{"copy-data", "1", operation{copyFields, (*server).copyData, writes}},
+	{"home-directory", "1", operation{oneUser, (*server).homeDirectory, reads}},
+	{"users-groups-by-id@openssh.com", "1", operation{idLists, (*server).namesByID, reads}},
 }
 
 func (*server) unsupported(*request) error { return unix.ENOSYS }
@@ -94,7 +103,7 @@ func parseRequest(packet []byte, r *request) (operation, error) {
 	packetType := d.byte()
 	*r = request{id: d.uint32()}
 
-	op := operation{noFields, (*server).unsupported}
+	op := operation{noFields, (*server).unsupported, reads}
 	if packetType == typeExtended {
 		name := d.text()
 		for _, e := range extensions {

@@ -44,6 +44,8 @@ const (
 type server struct {
 	in  *bufio.Reader
 	out io.Writer
+	// readOnly refuses every request that would change a file.
+	readOnly bool
 
 	// These buffers are reused, so a transfer of any size makes no garbage.
 	packet  []byte
@@ -59,15 +61,16 @@ type server struct {
 // files that the client left open. It returns nil if in ended between two
 // packets. A request that fails is reported to the client; a packet that is
 // malformed, too long or cut short ends the session with an error.
-func Serve(in io.Reader, out io.Writer) error {
+func Serve(in io.Reader, out io.Writer, readOnly bool) error {
 	s := &server{
-		in:      bufio.NewReader(in),
-		out:     out,
-		packet:  make([]byte, maxPacket),
-		reply:   make(encoder, 0, maxPacket),
-		handles: handleTable{limit: handleLimit()},
-		users:   accounts{path: "/etc/passwd"},
-		groups:  accounts{path: "/etc/group"},
+		readOnly: readOnly,
+		in:       bufio.NewReader(in),
+		out:      out,
+		packet:   make([]byte, maxPacket),
+		reply:    make(encoder, 0, maxPacket),
+		handles:  handleTable{limit: handleLimit()},
+		users:    accounts{path: "/etc/passwd"},
+		groups:   accounts{path: "/etc/group"},
 	}
 	defer s.handles.closeAll()
 
@@ -111,7 +114,9 @@ func (s *server) answer() error {
 		return err
 	}
 	s.reply = s.reply[:0]
-	if err := op.run(s, r); err != nil || len(s.reply) == 0 {
+	if s.readOnly && (op.effect == writes || r.flags&^openRead != 0) {
+		s.reply.status(r.id, status{codePermissionDenied, "Permission denied: your policy allows only reading over SFTP"})
+	} else if err := op.run(s, r); err != nil || len(s.reply) == 0 {
 		s.reply.status(r.id, statusOf(err))
 	}
 	return s.send()

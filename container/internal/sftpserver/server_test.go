@@ -27,8 +27,8 @@ func TestUnknownRequestsAreRefused(t *testing.T) {
 }
 
 func TestEndOfInputBetweenPacketsIsClean(t *testing.T) {
-	equal(t, Serve(strings.NewReader(""), io.Discard), nil)
-	equal(t, Serve(bytes.NewReader(frame(typeInit, 6)), io.Discard), nil)
+	equal(t, Serve(strings.NewReader(""), io.Discard, false), nil)
+	equal(t, Serve(bytes.NewReader(frame(typeInit, 6)), io.Discard, false), nil)
 }
 
 func TestBadPacketsEndTheSession(t *testing.T) {
@@ -49,7 +49,7 @@ func TestBadPacketsEndTheSession(t *testing.T) {
 		"endless pairs":    hello + string(frame(typeMkdir, 1, "d", uint32(attrExtended), -1)),
 		"ragged IDs":       hello + string(frame(typeExtended, 1, "users-groups-by-id@openssh.com", "123", "")),
 	} {
-		if Serve(strings.NewReader(input), io.Discard) == nil {
+		if Serve(strings.NewReader(input), io.Discard, false) == nil {
 			t.Errorf("%s: no error", name)
 		}
 		if len(must(os.ReadDir("."))) > 0 {
@@ -61,7 +61,7 @@ func TestBadPacketsEndTheSession(t *testing.T) {
 func TestBrokenOutputEndsTheSession(t *testing.T) {
 	reader, writer := io.Pipe()
 	reader.Close()
-	equal(t, errors.Is(Serve(bytes.NewReader(frame(typeInit, 3)), writer), io.ErrClosedPipe), true)
+	equal(t, errors.Is(Serve(bytes.NewReader(frame(typeInit, 3)), writer, false), io.ErrClosedPipe), true)
 }
 
 func TestDroppedClientLeavesNoDescriptor(t *testing.T) {
@@ -69,7 +69,7 @@ func TestDroppedClientLeavesNoDescriptor(t *testing.T) {
 	before := len(must(os.ReadDir("/proc/self/fd")))
 	input := slices.Concat(frame(typeInit, 3), frame(typeOpen, 1, "f", create, 0), frame(typeOpendir, 2, "."),
 		frame(typeWrite, 3, "\x00\x00\x00\x00", zero, "whole"), frame(typeWrite, 4, "\x00\x00\x00\x00", zero, "partial"))
-	equal(t, errors.Is(Serve(bytes.NewReader(input[:len(input)-1]), io.Discard), io.ErrUnexpectedEOF), true)
+	equal(t, errors.Is(Serve(bytes.NewReader(input[:len(input)-1]), io.Discard, false), io.ErrUnexpectedEOF), true)
 	equal(t, string(must(os.ReadFile("f"))), "whole")
 	equal(t, len(must(os.ReadDir("/proc/self/fd"))), before)
 }

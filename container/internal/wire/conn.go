@@ -15,8 +15,8 @@ import (
 
 const (
 	// maxFrame holds the longest command and environment, in base64.
-	maxFrame = 1 << 20
-	maxFDs   = 4
+	maxFrame = 4 << 20
+	maxFDs   = 6
 	// sendTimeout keeps a peer that has stopped reading from holding the sender.
 	sendTimeout = 30 * time.Second
 	headerSize  = 4
@@ -67,16 +67,9 @@ func (c *Conn) Send(message any, fds ...int) error {
 // which the caller must close.
 func (c *Conn) Receive(message any) ([]int, error) {
 	var header [headerSize]byte
-	control := make([]byte, unix.CmsgSpace(4*maxFDs))
-	n, controlLen, flags, _, err := c.socket.ReadMsgUnix(header[:], control)
-	if err != nil {
-		return nil, err
-	}
-	fds := descriptors(control[:controlLen])
-	if flags&unix.MSG_CTRUNC != 0 {
-		err = errors.New("descriptors were dropped")
-	} else {
-		err = c.readFrame(header[:], n, message)
+	fds, err := c.ReceiveRaw(header[:])
+	if err == nil {
+		err = c.readBody(header[:], message)
 	}
 	if err != nil {
 		CloseAll(fds)
@@ -85,10 +78,27 @@ func (c *Conn) Receive(message any) ([]int, error) {
 	return fds, nil
 }
 
-func (c *Conn) readFrame(header []byte, have int, message any) error {
-	if _, err := io.ReadFull(c.socket, header[have:]); err != nil {
-		return err
+// ReceiveRaw fills data, and returns the descriptors that came with its first byte.
+func (c *Conn) ReceiveRaw(data []byte) ([]int, error) {
+	control := make([]byte, unix.CmsgSpace(4*maxFDs))
+	n, controlLen, flags, _, err := c.socket.ReadMsgUnix(data, control)
+	if err != nil {
+		return nil, err
 	}
+	fds := descriptors(control[:controlLen])
+	if flags&unix.MSG_CTRUNC != 0 {
+		err = errors.New("descriptors were dropped")
+	} else {
+		_, err = io.ReadFull(c.socket, data[n:])
+	}
+	if err != nil {
+		CloseAll(fds)
+		return nil, err
+	}
+	return fds, nil
+}
+
+func (c *Conn) readBody(header []byte, message any) error {
 	size := binary.BigEndian.Uint32(header)
 	if size > maxFrame {
 		return fmt.Errorf("frame of %d bytes is over the limit of %d", size, maxFrame)

@@ -5,8 +5,9 @@ package wire
 import "syscall"
 
 // Version is sent in Hello. Guests outlive daemons, so the two ends may come
-// from different releases.
-const Version = 1
+// from different releases. Hello.Version and Request.Stop never change, so that
+// any daemon can tell any guest's version and stop it.
+const Version = 2
 
 // The workspace's user, as seen from inside.
 const (
@@ -21,6 +22,11 @@ type Request struct {
 	Enter  *Enter  `json:"enter,omitempty"`
 	Start  *Start  `json:"start,omitempty"`
 	Signal *Signal `json:"signal,omitempty"`
+	Keep   *Keep   `json:"keep,omitempty"`
+	// Forget names a session of which nothing need be kept.
+	Forget string `json:"forget,omitempty"`
+	// Say is a line to write to the first descriptor. The second is closed once that is done.
+	Say []byte `json:"say,omitempty"`
 	// Stop asks every process to end, and the guest to exit after the last one.
 	Stop bool `json:"stop,omitempty"`
 }
@@ -28,18 +34,13 @@ type Request struct {
 // Enter carries the "tasks" files of the cgroup v1 groups that sessions are to be born in.
 type Enter struct{}
 
-// Start asks for a process. It carries the session's cgroup directory and,
-// unless Terminal is set, standard input, output and error.
+// Start asks for a process: berth itself, as the user. It carries the session's cgroup
+// directory, and then the process's descriptors from 0 on, or with Terminal from 3 on.
 //
 // Text travels as bytes because JSON strings cannot hold invalid UTF-8.
 type Start struct {
-	ID string `json:"id"`
-	// Builtin is started in place of a shell.
-	Builtin string `json:"builtin,omitempty"`
-	// Shells are tried in order.
-	Shells   []string  `json:"shells"`
-	Login    bool      `json:"login,omitempty"`
-	Text     []byte    `json:"text,omitempty"`
+	ID       string    `json:"id"`
+	Args     [][]byte  `json:"args"`
 	Env      [][]byte  `json:"env"`
 	Terminal *Terminal `json:"terminal,omitempty"`
 }
@@ -59,9 +60,18 @@ type Signal struct {
 	Signal syscall.Signal `json:"signal"`
 }
 
+// Keep changes what the guest keeps of a session for the next daemon. It carries a descriptor for each name.
+type Keep struct {
+	ID    string   `json:"id"`
+	Note  []byte   `json:"note,omitempty"`
+	Names []string `json:"names,omitempty"`
+	Drop  []string `json:"drop,omitempty"`
+}
+
 // Event is a message from the guest. Exactly one field is set.
 type Event struct {
 	Hello   *Hello   `json:"hello,omitempty"`
+	Kept    *Kept    `json:"kept,omitempty"`
 	Started *Started `json:"started,omitempty"`
 	Exited  *Exited  `json:"exited,omitempty"`
 }
@@ -70,6 +80,17 @@ type Event struct {
 type Hello struct {
 	Version int    `json:"version"`
 	Error   string `json:"error,omitempty"`
+	// Sessions is how many Kept events follow.
+	Sessions int `json:"sessions,omitempty"`
+}
+
+// Kept hands over a session that an earlier daemon started. It carries a descriptor for each name.
+type Kept struct {
+	ID string `json:"id"`
+	// Status is set if the first process has ended.
+	Status *syscall.WaitStatus `json:"status,omitempty"`
+	Note   []byte              `json:"note,omitempty"`
+	Names  []string            `json:"names,omitempty"`
 }
 
 // Started answers Start. For a terminal it carries the PTY master.

@@ -4,8 +4,10 @@ import "syscall"
 
 // The builtins: berth itself, started under this name as the workspace's user.
 const (
-	SFTP  = "berth-sftp"
-	Relay = "berth-relay"
+	SFTP = "berth-sftp"
+	// ReadOnlySFTP refuses every request that would change a file.
+	ReadOnlySFTP = "berth-sftp-read-only"
+	Relay        = "berth-relay"
 )
 
 // Operations of the relay.

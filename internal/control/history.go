@@ -1,0 +1,89 @@
+package control
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/journal"
+)
+
+func (in *invocation) historyCommand() *cobra.Command {
+	var user, since string
+	var digest bool
+	c := &cobra.Command{
+		Use: "history [--user NAME] [--since TIME] [--digest]", Short: "List the commands in a workspace's journal", Args: exactly(0),
+		Long: `List the commands in a workspace's journal, oldest first. --json adds the end of each one's output.
+A command marked ~ was reconstructed from the keys that were typed.`,
+		Example: `  ssh shop@berth berth history --user coder --since 12h
+  berth history --digest    inside the workspace`,
+		RunE: in.inDaemon(func(*cobra.Command, []string) error {
+			caller, err := in.atWorkspace()
+			if err != nil {
+				return err
+			}
+			if digest {
+				text, err := caller.Digest()
+				if err != nil || text == "" {
+					return err
+				}
+				return in.print(map[string]any{"text": text, "untrusted": true}, "%s", text)
+			}
+			from, err := parseSince(since)
+			if err != nil {
+				return err
+			}
+			entries, err := caller.History(user, from)
+			if err != nil {
+				return err
+			}
+			return table(in, entries, "TIME USER BY RESULT TOOK DIRECTORY COMMAND", historyCells)
+		}),
+	}
+	c.Flags().StringVar(&user, "user", "", "list only what the user or agent's program `NAME` ran")
+	c.Flags().StringVar(&since, "since", "", "list only from `TIME` on: a duration such as 12h, a date, or an RFC 3339 time")
+	c.Flags().BoolVar(&digest, "digest", false, "print what is new to you, in at most 1,200 characters")
+	c.MarkFlagsMutuallyExclusive("digest", "user")
+	c.MarkFlagsMutuallyExclusive("digest", "since")
+	return c
+}
+
+func historyCells(e journal.Entry) []string {
+	result, took, command := cmp.Or(e.Signal, e.Reason), "", e.Command
+	if e.Exit != nil {
+		result = fmt.Sprint(*e.Exit)
+	}
+	if e.DurationMS > 0 || e.Exit != nil {
+		took = (time.Duration(e.DurationMS) * time.Millisecond).String()
+	}
+	if e.Reconstructed {
+		command = "~ " + command
+	}
+	return []string{timeCell(&e.Time), e.User, cmp.Or(e.Program, e.By), result, took, e.Directory, command}
+}
+
+func parseSince(text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	if ago, err := config.ParseDuration(text); err == nil {
+		return time.Now().Add(-ago), nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {
+		if at, err := time.Parse(layout, text); err == nil {
+			return at, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("--since: %.40q is no time; use a duration such as 12h, a date in UTC such as 2026-01-31, or 2026-01-31T09:00:00+01:00", text)
+}
+
+func (in *invocation) recordingCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "recording ID", Short: "Print a recorded terminal's output, as asciicast v2", Args: exactly(1),
+		Example: "  ssh shop@berth berth recording k3v7q2m4xa > debug.cast && asciinema play debug.cast",
+		RunE:    in.inDaemon(func(_ *cobra.Command, args []string) error { return in.caller.Recording(args[0], in.stdout) }),
+	}
+}

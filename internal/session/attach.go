@@ -1,0 +1,145 @@
+package session
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/console"
+)
+
+const (
+	// DetachKey is Ctrl-\. It is the program's in the client that opened the terminal.
+	DetachKey     = 0x1c
+	DetachKeyName = `Ctrl-\`
+)
+
+// ErrDetached is for a client that left a terminal with the key.
+var ErrDetached = errors.New("detached")
+
+// attendTerminal serves the client that opened a terminal.
+func (s *Session) attendTerminal(ctx context.Context, con *console.Console, who Typist) Outcome {
+	v := s.opener
+	defer v.Close()
+	defer s.attached()()
+	if !s.Lasting {
+		defer context.AfterFunc(ctx, s.disconnect)()
+	}
+	con.Bind(s)
+	con.Go(func() { s.forwardKeys(con, who, nil) })
+	err := (&display{Viewer: v, con: con}).show(ctx, 0)
+	if err != nil && !s.Lasting {
+		s.disconnect()
+	}
+	outcome, ended := s.Outcome()
+	if !ended {
+		outcome.Reason = Disconnected
+		if cause, ok := errors.AsType[*Cause](err); ok {
+			outcome.Cause = *cause
+		}
+	}
+	return outcome
+}
+
+// Visit is one client's part in a terminal that they did not open.
+type Visit struct {
+	Typist
+	ReadOnly bool
+	// MayLook is asked before each piece of output. Its error ends the visit.
+	MayLook func() error
+	// Greeting is shown at the start.
+	Greeting []string
+}
+
+// Attach shows a terminal to one more client, until it ends or ctx does, or with ErrDetached until they leave.
+func (s *Session) Attach(ctx context.Context, con *console.Console, visit Visit) (Outcome, error) {
+	who := visit.Typist
+	if err := s.terminalRunning(); err != nil {
+		return Outcome{}, err
+	}
+	v, err := s.view(0, false)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer v.Close()
+	defer s.attached()()
+	ctx, leave := context.WithCancelCause(ctx)
+	defer leave(nil)
+
+	role, target := "", console.Target(guestOf{s})
+	if visit.ReadOnly {
+		role, target = ", read-only", onlooker(leave)
+		who.Admit = func() error { return errors.ErrUnsupported }
+	}
+	s.viewers.announce(who.Name+" joined"+role, v)
+	defer s.viewers.announce(who.Name+" left", v)
+	con.Bind(target)
+	con.Go(func() { s.forwardKeys(con, who, leave) })
+
+	replay, next, dropped := v.log.Replay()
+	screen := &display{Viewer: v, con: con, mayLook: visit.MayLook, replayed: true}
+	if dropped > 0 {
+		visit.Greeting = append(visit.Greeting, fmt.Sprintf("%d earlier bytes of output were dropped (terminals.scrollback)", dropped))
+	}
+	if _, err = con.Out.Write(replay); err == nil {
+		for _, line := range visit.Greeting {
+			screen.notify(line)
+		}
+		err = screen.show(ctx, next)
+	}
+	_, _ = con.Out.Write(v.log.Leave())
+	outcome, _ := s.Outcome()
+	return outcome, err
+}
+
+// guestOf is a session as an attached client may steer it.
+type guestOf struct{ *Session }
+
+func (guestOf) RefuseOutput() {}
+
+func (g guestOf) Signal(name string) error {
+	signal, err := SignalNumber(name)
+	if err != nil {
+		return err
+	}
+	return g.SignalForeground(signal)
+}
+
+// onlooker steers nothing but their own leaving.
+type onlooker context.CancelCauseFunc
+
+func (onlooker) Resize(container.Size) error { return nil }
+func (leave onlooker) RefuseOutput()         { leave(ErrDetached) }
+
+func (leave onlooker) Signal(string) error {
+	leave(ErrDetached)
+	return nil
+}
+
+// forwardKeys runs until the client's input ends. With leave, the detach key calls that.
+func (s *Session) forwardKeys(con *console.Console, who Typist, leave context.CancelCauseFunc) {
+	buffer := make([]byte, 4<<10) // as much as a terminal takes
+	for {
+		n, err := con.Read(buffer)
+		keys, detach := buffer[:n], false
+		if leave != nil {
+			keys, _, detach = bytes.Cut(keys, []byte{DetachKey})
+		}
+		// Keys for a terminal that has ended, or from someone who may only look, are dropped.
+		if len(keys) > 0 {
+			if release, err := s.takeTurn(con.Connected, who); err == nil {
+				_ = s.press(con.Connected, who, keys, false)
+				release()
+			}
+		}
+		if detach {
+			leave(ErrDetached)
+			return
+		}
+		if err != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/berth-ssh/berth/internal/console"
+)
+
+const copyBuffer = 32 << 10 // one SSH packet
+
+var buffers = sync.Pool{New: func() any { return new([copyBuffer]byte) }}
+
+// Attend moves the bytes of an Awaited session, until it ends or ctx does, which
+// means that the client has gone. Call it once.
+func (s *Session) Attend(ctx context.Context, con *console.Console, who Typist) Outcome {
+	if s.Kind == Terminal {
+		return s.attendTerminal(ctx, con, who)
+	}
+	s.tell.Store(new(con.Say))
+	con.Bind(s)
+	con.Go(func() { s.forwardInput(con) })
+	defer context.AfterFunc(ctx, s.disconnect)()
+
+	var stderr sync.WaitGroup
+	var changed [2]bool
+	stderr.Go(func() { changed[1] = s.relay(con.Err, s.process.Stderr, unix.Stderr) })
+	changed[0] = s.relay(con.Out, s.process.Stdout, unix.Stdout)
+	stderr.Wait()
+	close(s.delivered)
+	<-s.done
+	if changed[0] || changed[1] {
+		con.Say("a secret in this output was replaced with [redacted:NAME]; to copy a file unchanged, use sftp, scp or rsync")
+	}
+	return s.outcome
+}
+
+// relay copies a stream until it ends or cannot be written, and reports whether it redacted anything.
+func (s *Session) relay(to io.Writer, from io.Reader, stream int) bool {
+	buffer := buffers.Get().(*[copyBuffer]byte)
+	defer buffers.Put(buffer)
+	if s.hooks.Printed != nil {
+		to = printer{to, stream, s.hooks.Printed}
+	}
+	redacted := s.secrets.NewWriter(to)
+	_, _ = io.CopyBuffer(redacted, from, buffer[:]) // a client that cannot be written to has gone, which ends the session
+	_ = redacted.Flush()
+	return redacted.Changed()
+}
+
+type printer struct {
+	io.Writer
+	stream  int
+	printed func(int, []byte)
+}
+
+func (p printer) Write(output []byte) (int, error) {
+	p.printed(p.stream, output)
+	return p.Writer.Write(output)
+}
+
+// forwardInput also delivers what a client sent before it closed its channel, while the connection lasts.
+func (s *Session) forwardInput(con *console.Console) {
+	defer s.closeInput()
+	defer context.AfterFunc(con.Connected, s.closeInput)()
+	buffer := buffers.Get().(*[copyBuffer]byte)
+	defer buffers.Put(buffer)
+	for wanted := true; ; {
+		n, err := con.Read(buffer[:])
+		if n > 0 && wanted {
+			if _, err := s.process.Stdin.Write(buffer[:n]); err != nil {
+				wanted = false
+				con.Decline()
+			}
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// RefuseOutput says that nobody reads the output any more: the command gets SIGPIPE, or a hangup on a terminal.
+func (s *Session) RefuseOutput() {
+	if s.Kind == Terminal {
+		s.process.CloseOutput()
+	} else {
+		s.process.Stdout.Close()
+	}
+}
+
+// ErrNotKept is for a session whose output went only to its client, or is no longer there.
+var ErrNotKept = errors.New("its output is not kept")

@@ -1,0 +1,186 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/berth-ssh/berth/internal/terminal"
+)
+
+const (
+	// followChunk is the most that a follower is given at once.
+	followChunk = 64 << 10
+	// matchWindow is how far back a match may begin from the output that completes it.
+	matchWindow = 16 << 10
+)
+
+// ErrNoMatch is for a session that ended without printing what was waited for.
+var ErrNoMatch = errors.New("it ended without printing that")
+
+// Reading is a piece of a session's output. Whatever runs in the workspace wrote Text, so it is marked as untrusted.
+type Reading struct {
+	Text string `json:"text"`
+	// Next is the sequence number to read from next, and Skipped the bytes before Text that are no longer kept.
+	Next    int64 `json:"next"`
+	Skipped int64 `json:"skipped"`
+	// More says that the read stopped at its limit.
+	More bool `json:"more"`
+	// Notes are berth's own, and no output can become one.
+	Notes     []terminal.Note `json:"notes,omitempty"`
+	Untrusted bool            `json:"untrusted"`
+}
+
+// Query says what to read.
+type Query struct {
+	// Since is a sequence number. A negative one counts back from the end.
+	Since int64
+	Limit int
+	// Plain leaves out escape sequences and controls.
+	Plain bool
+}
+
+// Read returns kept output without waiting for any.
+func (s *Session) Read(q Query) (Reading, error) {
+	log, err := s.output.acquire()
+	if err != nil {
+		return Reading{}, err
+	}
+	defer s.output.release()
+	s.viewers.share()
+	return s.read(log, q)
+}
+
+func (s *Session) read(log *terminal.Log, q Query) (Reading, error) {
+	final := s.over() && !s.released.Load()
+	_, end := log.Bounds()
+	if q.Since > end {
+		return Reading{}, fmt.Errorf("its output has only reached %d; read from `next` of an earlier read, or from 0", end)
+	}
+	if q.Since < 0 {
+		q.Since = max(0, end+q.Since)
+	}
+	chunk := log.Text(q.Since, q.Limit, q.Plain, final)
+	return Reading{
+		Text: string(chunk.Text), Next: chunk.Next, Skipped: chunk.Skipped, Notes: chunk.Notes,
+		More: end-q.Since-chunk.Skipped > int64(q.Limit) && chunk.Next < end, Untrusted: true,
+	}, nil
+}
+
+// Screen returns what a terminal shows, as text.
+func (s *Session) Screen() (Reading, error) {
+	if s.Kind != Terminal {
+		return Reading{}, errors.New("it has no screen; read its output instead")
+	}
+	log, err := s.output.acquire()
+	if err != nil {
+		return Reading{}, err
+	}
+	defer s.output.release()
+	s.viewers.share()
+	text, next := log.Screen()
+	return Reading{Text: text, Next: next, Untrusted: true}, nil
+}
+
+// Follow passes on the output as it comes, until the session is over, or ctx is, or take fails.
+func (s *Session) Follow(ctx context.Context, q Query, take func(Reading) error) error {
+	v, err := s.view(max(q.Since, 0), false)
+	if err != nil {
+		return err
+	}
+	defer v.Close()
+	// A note at the very end comes again with the next read.
+	var repeated int
+	for q.Limit = followChunk; ctx.Err() == nil; {
+		over := s.over()
+		r, err := s.read(v.log, q)
+		if err != nil {
+			return err
+		}
+		notes := r.Notes
+		r.Notes, repeated = notes[min(repeated, len(notes)):], 0
+		for _, note := range notes {
+			if note.Seq == r.Next {
+				repeated++
+			}
+		}
+		progressed := r.Next != q.Since
+		if progressed || len(r.Notes) > 0 {
+			if err := take(r); err != nil {
+				return err
+			}
+		}
+		q.Since = r.Next
+		v.reached(r.Next)
+		if !progressed && over {
+			return nil
+		}
+		if !progressed {
+			_ = v.await(ctx) // the loop's condition sees to it
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// Match waits until the plain text of the output from since on matches. Text is the match, and Next is beyond it.
+func (s *Session) Match(ctx context.Context, pattern *regexp.Regexp, since int64) (Reading, error) {
+	var window string
+	var found Reading
+	matched := errors.New("matched")
+	err := s.Follow(ctx, Query{Since: since, Plain: true}, func(r Reading) error {
+		if r.Skipped > 0 {
+			window = ""
+		}
+		window = window[max(0, len(window)-matchWindow):] + r.Text
+		found.Next, found.Skipped, found.Untrusted = r.Next, found.Skipped+r.Skipped, true
+		at := pattern.FindStringIndex(window)
+		if at == nil {
+			return nil
+		}
+		found.Text = window[at[0]:at[1]]
+		return matched
+	})
+	switch {
+	case errors.Is(err, matched):
+		return found, nil
+	case err == nil && s.released.Load():
+		return found, &s.outcome.Cause
+	case err == nil:
+		return found, ErrNoMatch
+	}
+	return found, err
+}
+
+// Wait returns the outcome, once all the output is there to be read.
+func (s *Session) Wait(ctx context.Context) (Outcome, error) {
+	s.viewers.share()
+	signals := []chan struct{}{s.done}
+	if s.output != nil {
+		signals = append(signals, s.delivered)
+	}
+	for _, signal := range signals {
+		select {
+		case <-signal:
+		case <-ctx.Done():
+			return Outcome{}, context.Cause(ctx)
+		}
+	}
+	if s.released.Load() {
+		return Outcome{}, &s.outcome.Cause
+	}
+	return s.outcome, nil
+}
+
+// Extent returns how many bytes a session with kept output has printed, and the size of a terminal.
+func (s *Session) Extent() (printed int64, size terminal.Size) {
+	log, err := s.output.acquire()
+	if err != nil {
+		return 0, size
+	}
+	defer s.output.release()
+	if _, printed = log.Bounds(); s.Kind == Terminal {
+		size = log.Size()
+	}
+	return printed, size
+}

@@ -1,0 +1,201 @@
+package workspace
+
+import (
+	"cmp"
+	"maps"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/console"
+	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/session"
+)
+
+const (
+	// maxCommand is the longest single argument that Linux passes to a program.
+	maxCommand = 131071
+	maxName    = 64
+	maxDir     = 4095
+)
+
+// Mode says who gets a session's output.
+type Mode int
+
+const (
+	// Attended output goes to the client that asked; see Caller.Run.
+	Attended Mode = iota
+	// Opened is a terminal with no client, which stays until it ends.
+	Opened
+	// Background is a task, whose output goes to disk.
+	Background
+	// Captured is a command whose output is kept in memory, with or without a terminal.
+	Captured
+)
+
+// Request asks for a session in the caller's workspace.
+type Request struct {
+	// Shell asks for a login shell, and SFTP for the file server. Otherwise the shell runs Command.
+	Shell, SFTP bool
+	Command     string
+	// Env is what the door has accepted. It goes over the configured variables.
+	Env      map[string]string
+	Terminal *container.Terminal
+
+	Mode Mode
+	Name string
+	// Dir is relative to Subroot, and that to the user's workdir. Each must stay within the one before.
+	Subroot, Dir string
+	// Timeout is zero for the default.
+	Timeout time.Duration
+	// Record keeps a terminal's output in the journal.
+	Record bool
+	// Door names the way in for the journal, if that is not plain SSH.
+	Door string
+
+	forced bool
+}
+
+// force puts the key's forced command in the place of a request. As in OpenSSH,
+// the command finds what was asked for in SSH_ORIGINAL_COMMAND, and "internal-sftp" means SFTP.
+func (c *Caller) force(request Request) Request {
+	const internalSFTP = "internal-sftp"
+	command := c.restrictions.Command
+	if command == nil || request.forced {
+		return request
+	}
+	forced := Request{Command: *command, SFTP: *command == internalSFTP, Env: map[string]string{}, Terminal: request.Terminal, forced: true}
+	maps.Copy(forced.Env, request.Env)
+	if request.SFTP {
+		request.Command = internalSFTP
+	}
+	if !request.Shell {
+		forced.Env["SSH_ORIGINAL_COMMAND"] = request.Command
+	}
+	return forced
+}
+
+// plan is a request that has been checked against its user's bounds.
+type plan struct {
+	Request
+	user identity.User
+	info session.Info
+	// dir is where it starts, as far as the text of the paths tells.
+	dir string
+}
+
+func (c *Caller) plan(request Request) (p plan, err error) {
+	if p.user, err = c.user(); err != nil {
+		return p, err
+	}
+	cfg := c.core.Config()
+	p.Request = c.force(request)
+	p.info = session.Info{Workspace: c.workspace, User: p.user.Name, Name: p.Name, Lasting: p.Mode != Attended}
+	if p.Mode == Opened {
+		p.Terminal = cmp.Or(p.Terminal, &container.Terminal{})
+	}
+	switch {
+	case c.workspace == "":
+		return p, failed("say which workspace, with --workspace NAME")
+	case strings.Contains(p.Dir+p.Subroot, "\x00"):
+		return p, failed("a directory cannot hold a NUL byte")
+	case utf8.RuneCountInString(p.Name) > maxName || console.Printable(p.Name) != p.Name:
+		return p, failed("a name has at most %d characters, all of them printable; choose another", maxName)
+	case p.Record && !cfg.Workspace(c.workspace).Journal:
+		return p, failed("recordings are part of the journal, and %s", journalIsOff(c.workspace))
+	case p.SFTP:
+		p.info.Kind, p.Command, p.Terminal = session.SFTP, "", nil
+	case p.Mode == Background:
+		p.info.Kind, p.info.Name, p.Terminal = session.Task, cmp.Or(p.Name, "task"), nil
+	case p.Terminal == nil:
+		p.info.Kind = session.Command
+	case c.restrictions.NoPTY:
+		return p, refused("this key may not have a terminal; connect with ssh -T")
+	default:
+		p.info.Kind, p.info.Parks = session.Terminal, p.Shell && p.Mode == Attended
+		p.info.Lasting = p.info.Lasting || p.info.Parks
+	}
+	if p.Terminal != nil && p.Mode != Attended {
+		p.furnishTerminal()
+	}
+	if err := p.setTimeout(cfg.Agents); err != nil {
+		return p, err
+	}
+	return p, p.setDir()
+}
+
+// furnishTerminal stands in for the client that a terminal does not have yet.
+func (p *plan) furnishTerminal() {
+	size := p.Terminal.Size
+	p.Terminal = &container.Terminal{Size: container.Size{Rows: cmp.Or(size.Rows, 24), Cols: cmp.Or(size.Cols, 80)}}
+	env := map[string]string{"TERM": "xterm-256color"}
+	maps.Copy(env, p.Env)
+	p.Env = env
+}
+
+func (p *plan) setTimeout(agents config.Agents) error {
+	usual, most, key := agents.Timeout, agents.MaxTimeout, "max_timeout"
+	switch {
+	case p.user.Role != identity.Agent:
+		p.info.Timeout = p.Timeout
+		return nil
+	case p.Mode == Background:
+		usual, most, key = agents.TaskTimeout, agents.TaskTimeout, "task_timeout"
+	case p.SFTP, p.Mode == Opened, p.info.Parks: // terminals have limits of their own
+		usual = 0
+	}
+	if p.info.Timeout = cmp.Or(p.Timeout, usual); p.info.Timeout > most {
+		return failed("a timeout of %s is over the limit of %s (agents.%s); ask for less", p.Timeout, most, key)
+	}
+	return nil
+}
+
+// setDir refuses what the text of a path gives away. Only the container can tell where a link leads.
+func (p *plan) setDir() error {
+	bound := p.user.Workdir
+	p.dir = cmp.Or(bound, identity.Home)
+	for _, dir := range []*string{&p.Subroot, &p.Dir} {
+		if *dir == "" {
+			continue
+		}
+		*dir = identity.ResolveDir(p.dir, *dir)
+		if len(*dir) > maxDir {
+			return failed("the directory's path is over the limit of %d bytes; use a shorter one", maxDir)
+		}
+		if bound != "" && !identity.Within(bound, *dir) {
+			return outside(*dir, bound)
+		}
+		bound, p.dir = *dir, *dir
+	}
+	return nil
+}
+
+func outside(dir, bound string) error {
+	return refused("%.200q leads outside the workdir %q; choose a directory within it", dir, bound)
+}
+
+// dirError explains a directory that the container could not enter.
+func (p *plan) dirError(err *container.DirError) error {
+	switch {
+	case err.Errno != 0:
+		return failed("cannot start in %.200q: %v; choose a directory that is there", err.Dir, err.Errno)
+	case err.Dir == p.Subroot:
+		return outside(err.Dir, p.user.Workdir)
+	}
+	return outside(err.Dir, cmp.Or(p.Subroot, p.user.Workdir))
+}
+
+// text is what people are shown of the request.
+func (p *plan) text() string {
+	switch {
+	case p.SFTP:
+		return "(sftp)"
+	case p.Shell && p.Terminal != nil:
+		return "(a shell on a terminal)"
+	case p.Shell:
+		return "(a shell that reads standard input)"
+	}
+	return p.Command
+}
