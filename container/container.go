@@ -50,6 +50,7 @@ type Container struct {
 	finish  sync.Once
 	stopErr error
 	relay   relayClient
+	network network
 
 	mu sync.Mutex
 	// processes has an entry for as long as a session's cgroup exists. It is nil once the guest is gone.

@@ -36,8 +36,8 @@ func sandbox(spec Spec, root string, tree cgroup.Tree, binds, hidden []string) *
 		noExec = plain | unix.MS_NOEXEC
 	)
 	ids := []configs.IDMap{{ContainerID: 0, HostID: int64(spec.FirstID), Size: IDsPerContainer}}
-	// To become the user, hand over a PTY, signal sessions and empty the bounding set.
-	capabilities := []string{"CAP_SETUID", "CAP_SETGID", "CAP_CHOWN", "CAP_KILL", "CAP_SETPCAP"}
+	// To become the user, hand over a PTY, signal sessions, empty the bounding set and route the way out.
+	capabilities := []string{"CAP_SETUID", "CAP_SETGID", "CAP_CHOWN", "CAP_KILL", "CAP_SETPCAP", "CAP_NET_ADMIN"}
 
 	resources := &cgroups.Resources{
 		Memory:    spec.Memory + guestMemory,

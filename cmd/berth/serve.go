@@ -56,6 +56,12 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 		return err
 	}
 
+	closeWeb, err := serveWeb(core, &tree, log, stdout)
+	if err != nil {
+		core.Close(false)
+		return errors.Join(err, core.Finish())
+	}
+
 	var doors sync.WaitGroup
 	ctx, closeAdmin := context.WithCancel(context.Background())
 	doors.Go(func() { tree.ServeAdmin(ctx, admin, core) })
@@ -83,6 +89,7 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 	closeAdmin()
 	doors.Wait()
 	server.Close()
+	closeWeb()
 	err = errors.Join(err, core.Finish())
 	log.Info("stopped")
 	return err

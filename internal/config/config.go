@@ -33,6 +33,8 @@ type Config struct {
 	Agents        Agents
 	Terminals     Terminals
 	Policies      Policies
+	Egress        Egress
+	Web           Web
 	// KeyFiles are the other files that were read.
 	KeyFiles []string
 
@@ -44,6 +46,8 @@ type Source struct {
 	File     string
 	StateDir string
 	Listen   []string
+	// Network and Web are "" unless given.
+	Network, Web string
 }
 
 // Load reads the file that source or the environment names, else the system's if there is one.
@@ -66,6 +70,9 @@ func Load(source Source) (*Config, error) {
 			}
 			c.Listen = append(c.Listen, address)
 		}
+	}
+	if err := errors.Join(c.setProfile(source.Network), c.Web.setListen(source.Web)); err != nil {
+		return nil, err
 	}
 	var err error
 	c.StateDir, err = source.stateDir(c.StateDir)
@@ -145,6 +152,8 @@ func (c *Config) read(path string) error {
 			"limits":            c.Limits.read,
 			"agents":            c.Agents.read,
 			"terminals":         c.Terminals.read,
+			"egress":            c.Egress.read,
+			"web":               c.Web.read,
 			"policies":          func(value) {},
 		})
 	})

@@ -23,6 +23,11 @@ type Workspace struct {
 	// AgentPrograms are the names of policies by the names of programs.
 	AgentPrograms map[string]string
 	Journal       bool
+	// Image is "" for the host's own.
+	Image      string
+	Filesystem Filesystem
+	Network    Network
+	Setup      Setup
 }
 
 // layer is one table of workspace settings. [defaults] has no pattern.
@@ -34,7 +39,7 @@ type layer struct {
 // Workspace returns a workspace's settings: the most specific table wins, key by key.
 func (c *Config) Workspace(name string) Workspace {
 	w := Workspace{
-		Memory: 2 << 30, Pids: 1024, IdleTimeout: time.Hour,
+		Network: c.Egress.Default, Memory: 2 << 30, Pids: 1024, IdleTimeout: time.Hour,
 		Env: map[string]string{}, Secrets: map[string]string{}, AgentPrograms: defaultAgentPrograms(),
 	}
 	for _, layer := range c.layers {
@@ -63,9 +68,7 @@ func (c *Config) readWorkspaces(table value) {
 
 func (c *Config) readLayer(pattern string, table value) {
 	l := layer{pattern: pattern}
-	table.table(fields{
-		"image":   func(v value) { v.choice("host") },
-		"network": func(v value) { v.choice("none") },
+	known := fields{
 		"memory": setting(&l, func(v value) int64 { return v.size(16 << 20) },
 			func(w *Workspace, n int64) { w.Memory = n }),
 		"cpus": setting(&l, value.cpus,
@@ -90,7 +93,11 @@ func (c *Config) readLayer(pattern string, table value) {
 			func(w *Workspace, d time.Duration) { w.IdleTimeout = d }),
 		"max_lifetime": setting(&l, value.timeout,
 			func(w *Workspace, d time.Duration) { w.MaxLifetime = d }),
-	})
+	}
+	for _, more := range []fields{c.imageFields(&l), c.filesystemFields(&l), c.networkFields(&l), setupFields(&l)} {
+		maps.Copy(known, more)
+	}
+	table.table(known)
 	c.layers = append(c.layers, l)
 	slices.SortFunc(c.layers, func(a, b layer) int {
 		if a.pattern == "" || b.pattern == "" {

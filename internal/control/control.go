@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,6 +30,8 @@ type Commands struct {
 	Version string
 	// Serve runs the daemon until it is told to stop.
 	Serve func(source config.Source, stdout, stderr io.Writer) error
+	// WebLink returns a one-time link to the dashboard. It is nil while that is off.
+	WebLink func(*workspace.Caller) (string, error)
 }
 
 // invocation is one run of one command.
@@ -119,7 +122,7 @@ func (in *invocation) commands() *cobra.Command {
 	if in.caller != nil && in.caller.IsInside() {
 		return in.insideTree()
 	}
-	return group("berth", "An SSH server that hands out sandboxed workspace shells",
+	root := group("berth", "An SSH server that hands out sandboxed workspace shells",
 		`  berth serve                    start the server; it prints the line that connects
   berth workspace list           on the host
   ssh shop@berth berth list      over SSH, with your key's rights`,
@@ -128,6 +131,8 @@ func (in *invocation) commands() *cobra.Command {
 		in.waitCommand(), in.signalCommand(), in.resizeCommand(), in.closeCommand(),
 		in.requestInputCommand(), in.inboxCommand(), in.approveCommand(), in.denyCommand(), in.answerCommand(),
 		in.policyCommand(), in.historyCommand(), in.recordingCommand(), in.auditCommand())
+	root.AddCommand(slices.Concat(in.imageCommands(), in.systemCommands(), in.networkCommands(), in.webCommands())...)
+	return root
 }
 
 func (in *invocation) tree() *cobra.Command {

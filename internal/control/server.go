@@ -29,6 +29,8 @@ workspaces for the next daemon. SIGINT (Ctrl-C) stops them. Their files are alwa
 		RunE: in.onHost(func(*cobra.Command, []string) error { return in.Serve(in.source, in.stdout, in.stderr) }),
 	}
 	c.Flags().StringArrayVar(&in.source.Listen, "listen", nil, "listen on `ADDR`, in place of the configured addresses; may be repeated")
+	c.Flags().StringVar(&in.source.Network, "network", "", "give workspaces the network `PROFILE` by default: none, allowlist or public")
+	c.Flags().StringVar(&in.source.Web, "web", "", "serve the dashboard and the HTTP API on `ADDR`, in place of web.listen")
 	return c
 }
 

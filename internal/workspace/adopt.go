@@ -2,17 +2,12 @@ package workspace
 
 import (
 	"encoding/json"
-	"errors"
-	"net/netip"
 	"time"
-
-	"golang.org/x/crypto/ssh"
 
 	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/container"
 	"github.com/berth-ssh/berth/internal/approval"
 	"github.com/berth-ssh/berth/internal/gate"
-	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/redact"
 	"github.com/berth-ssh/berth/internal/session"
 )
@@ -20,12 +15,9 @@ import (
 // note is what the next daemon needs to take a session over. The container keeps it, in memory.
 // That daemon may be of a later release, so fields can be added and none may change its meaning.
 type note struct {
-	Info session.Info `json:"info"`
-	Open audit.Record `json:"open"`
-	// The opener's credential, by which their right to the session is checked again.
-	Key     []byte     `json:"key,omitempty"`
-	Remote  netip.Addr `json:"remote"`
-	LoginAt time.Time  `json:"login_at"`
+	Info   session.Info `json:"info"`
+	Open   audit.Record `json:"open"`
+	Opener opener       `json:"opener"`
 
 	Secrets   map[string][]byte `json:"secrets,omitempty"`
 	Capacity  int64             `json:"capacity,omitempty"`
@@ -37,13 +29,9 @@ type note struct {
 
 // note is called with e.mu held, or before e is shared.
 func (e *entry) note() []byte {
-	credential := e.opener.credential
 	n := note{
-		Info: e.Info, Open: e.open, Remote: credential.Remote, LoginAt: credential.At,
+		Info: e.Info, Open: e.open, Opener: e.opener.asOpener(),
 		Capacity: e.capacity, Writers: e.writers, Passes: e.passes.Unused(), Journaled: e.journaled,
-	}
-	if credential.Key != nil {
-		n.Key = credential.Key.Marshal()
 	}
 	if _, n.Parked = e.Presence(); len(e.secrets) > 0 && (e.Lasting || e.journaled != nil) {
 		n.Secrets = map[string][]byte{}
@@ -142,7 +130,7 @@ func (c *Core) adopt(w *workspace, a container.Adopted, isOpen func(audit.Record
 	}
 	err := json.Unmarshal(a.Note, &n)
 	if err == nil {
-		e.opener, err = c.callerOf(n)
+		e.opener, err = c.callerOf(n.Open, n.Opener)
 	}
 	if err != nil { // the relay, or a start that was cut short: nothing says what it may do
 		_ = a.Kill()
@@ -179,23 +167,4 @@ func (c *Core) adopt(w *workspace, a container.Adopted, isOpen func(audit.Record
 	}
 	c.track(e)
 	return ""
-}
-
-// callerOf restores who opened a session. If their key no longer signs in, enforce sees to that.
-func (c *Core) callerOf(n note) (*Caller, error) {
-	r := n.Open
-	caller := &Caller{
-		core: c, name: r.User, role: identity.Role(r.Role), workspace: r.Workspace, connection: r.Connection, remote: r.Remote,
-		credential: identity.Credential{Remote: n.Remote, At: n.LoginAt},
-	}
-	if caller.OnHost() {
-		return caller, nil
-	}
-	var err error
-	if caller.credential.Key, err = ssh.ParsePublicKey(n.Key); err != nil {
-		return nil, errors.New("the opener's key is damaged")
-	}
-	grant, _ := c.current.Load().users.Authenticate(caller.credential)
-	caller.restrictions = grant.Restrictions
-	return caller, nil
 }

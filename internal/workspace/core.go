@@ -36,6 +36,8 @@ type Core struct {
 	inbox      *approval.Inbox
 	notifier   *approval.Notifier
 	inside     Inside
+	images     images
+	tokens     tokens
 	hostKeys   []ssh.Signer
 	commandKey []byte
 	// listener is the first address that the daemon listens on.
@@ -130,6 +132,9 @@ func (c *Core) load(cfg *config.Config) (err error) {
 		return err
 	}
 	c.current.Store(current)
+	if err := errors.Join(c.checkHost(cfg), c.openImages(), c.loadTokens()); err != nil {
+		return err
+	}
 
 	kept, problems, err := c.dir.Workspaces()
 	for _, record := range kept {
@@ -168,6 +173,9 @@ func (c *Core) Reload(cfg *config.Config) error {
 	defer c.changes.Unlock()
 	next, err := newSettings(cfg, c.current.Load().stored)
 	if err == nil {
+		err = c.checkHost(cfg)
+	}
+	if err == nil {
 		err = c.loadHostCertificates()
 	}
 	if err != nil {
@@ -182,6 +190,7 @@ func (c *Core) Reload(cfg *config.Config) error {
 
 // changed brings what is running in line with new settings.
 func (c *Core) changed() {
+	c.voidTokens()
 	c.revoke()
 	c.voidApprovals("")
 	for _, e := range c.tracked() {
@@ -191,7 +200,14 @@ func (c *Core) changed() {
 	for _, w := range c.workspaces {
 		c.schedule(w)
 	}
+	workspaces := slices.Collect(maps.Values(c.workspaces))
 	c.mu.Unlock()
+	for _, w := range workspaces {
+		if w.transition.Lock(); w.run != nil {
+			_ = c.connectNetwork(w) // logged there
+		}
+		w.transition.Unlock()
+	}
 	if err := c.writeRecipes(); err != nil {
 		c.log.Error("cannot write the files for ssh", "error", err)
 	}

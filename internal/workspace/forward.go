@@ -86,7 +86,7 @@ func (l *Login) forward(kind string) (*container.Container, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, err := l.core.enter(l.workspace, user)
+	w, err := l.core.prepare(l.ctx, l.workspace, user, nil)
 	if err != nil {
 		return nil, err
 	}

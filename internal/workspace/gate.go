@@ -73,7 +73,8 @@ func (p *passage) judge(direct bool) (worst question) {
 		rules := current.config.Policies[policyName] // nil, which blocks, if it is no longer there
 		for _, args := range p.readings {
 			ruling := rules.Judge(policy.Request{
-				Args: args, Indirect: !direct, Dir: p.Dir, List: p.List, Remembered: p.core.inbox.Remembered(user.Name, e.Workspace),
+				Args: args, Indirect: !direct, Dir: p.Dir, Mounts: e.run.mountPoints(), List: p.List,
+				Remembered: p.core.inbox.Remembered(user.Name, e.Workspace),
 			})
 			if r := rank(ruling.Verdict); r > rank(worst.Verdict) || r == rank(worst.Verdict) && (user.Name != worst.user.Name || program != worst.program) {
 				worst = question{Ruling: ruling, user: user, program: program}

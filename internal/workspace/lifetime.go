@@ -85,26 +85,6 @@ func (c *Core) release(w *workspace, r *run, kind string) {
 	c.schedule(w)
 }
 
-func (c *Core) boot(w *workspace, user identity.User) error {
-	start := audit.Record{Event: "workspace.start", Workspace: w.name, By: user.Name}
-	if err := c.trail.Append(start, priority(user)); err != nil {
-		return c.fault("record the start of "+w.name+" in the audit trail", w.name, err)
-	}
-	cfg := c.Config()
-	settings := cfg.Workspace(w.name)
-	hide := append([]string{c.dir.Path, cfg.File, "/home", "/root"}, cfg.KeyFiles...)
-	box, err := c.runtime.Start(container.Spec{
-		Name: w.name, Home: c.dir.Home(w.name), FirstID: w.record.FirstID, Hide: hide,
-		Memory: settings.Memory, CPUs: settings.CPUs, Pids: settings.Pids,
-	})
-	if err != nil {
-		c.owe(start.Closing(session.StartFailed))
-		return c.fault("start the workspace "+w.name, w.name, err)
-	}
-	c.attach(w, box)
-	return nil
-}
-
 // attach makes box the workspace's container.
 func (c *Core) attach(w *workspace, box *container.Container) {
 	foreign, _ := box.Foreign()

@@ -64,7 +64,7 @@ func (c *Caller) start(ctx context.Context, request Request, con *console.Consol
 	if err != nil {
 		return nil, err
 	}
-	w, err := c.core.enter(c.workspace, p.user)
+	w, err := c.core.prepare(ctx, c.workspace, p.user, con)
 	if err != nil {
 		return nil, err
 	}

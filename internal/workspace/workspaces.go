@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,6 +21,7 @@ type Status struct {
 	Creator  string     `json:"creator"`
 	Created  time.Time  `json:"created"`
 	Expires  *time.Time `json:"expires"`
+	Usage
 }
 
 // Workspaces lists those that the caller reaches, by name.
@@ -29,18 +31,24 @@ func (c *Caller) Workspaces() ([]Status, error) {
 		return nil, err
 	}
 	c.core.mu.Lock()
-	defer c.core.mu.Unlock()
+	workspaces := slices.SortedFunc(maps.Values(c.core.workspaces), func(a, b *workspace) int { return cmp.Compare(a.name, b.name) })
+	c.core.mu.Unlock()
 	var rows []Status
-	for _, name := range slices.Sorted(maps.Keys(c.core.workspaces)) {
-		w := c.core.workspaces[name]
-		if !w.made || !user.MayUse(name) {
+	for _, w := range workspaces {
+		if !user.MayUse(w.name) {
 			continue
 		}
-		row := Status{Name: name, State: "stopped", Creator: w.record.Creator, Created: w.record.Created.Truncate(time.Second)}
-		if w.run != nil {
-			row.State, row.Sessions, row.Expires = "running", w.run.open, shown(c.core.expiry(w))
+		row := Status{Name: w.name, State: "stopped", Creator: w.record.Creator, Created: w.record.Created.Truncate(time.Second)}
+		c.core.mu.Lock()
+		made, r := w.made, w.run
+		if r != nil {
+			row.State, row.Sessions, row.Expires = "running", r.open, shown(c.core.expiry(w))
 		}
-		rows = append(rows, row)
+		c.core.mu.Unlock()
+		if made {
+			row.Usage = c.core.usage(w, r)
+			rows = append(rows, row)
+		}
 	}
 	return rows, nil
 }
@@ -76,6 +84,9 @@ func (c *Caller) DeleteWorkspace(name string) error {
 	if err := core.stop(w, &session.Cause{Reason: session.Closed, By: c.name, Message: fmt.Sprintf(
 		"%s deleted the workspace %s; connecting again makes an empty one", title(c.name), w.name)}); err != nil {
 		return err
+	}
+	if err := core.releaseDisk(w); err != nil {
+		return core.fault("release the disk of "+w.name, w.name, err)
 	}
 	gone, err := core.dir.DeleteWorkspace(w.name)
 	if gone {

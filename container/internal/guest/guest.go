@@ -135,6 +135,8 @@ func (g *guest) handle(c call) error {
 	}
 	defer wire.CloseAll(c.fds)
 	switch {
+	case c.Network != nil:
+		openNetwork(c.Network, c.fds)
 	case c.Forget != "":
 		g.forget(c.Forget)
 	case c.Enter != nil:

@@ -74,7 +74,8 @@ func generated(hostname string) map[string]string {
 		"group":         fmt.Sprintf("root:x:0:\ntty:x:5:\n%s:x:%d:\nnogroup:x:65534:\n", wire.User, wire.GID),
 		"hostname":      hostname + "\n",
 		"hosts":         "127.0.0.1 localhost\n::1 localhost\n127.0.1.1 " + hostname + "\n",
-		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+		"resolv.conf":   "nameserver 127.0.0.53\n",
 		"profile":       profile,
 		"bash.bashrc":   bashrc,
 	}

@@ -19,10 +19,11 @@ const (
 
 // Request is a message from the daemon. Exactly one field is set.
 type Request struct {
-	Enter  *Enter  `json:"enter,omitempty"`
-	Start  *Start  `json:"start,omitempty"`
-	Signal *Signal `json:"signal,omitempty"`
-	Keep   *Keep   `json:"keep,omitempty"`
+	Enter   *Enter   `json:"enter,omitempty"`
+	Start   *Start   `json:"start,omitempty"`
+	Signal  *Signal  `json:"signal,omitempty"`
+	Keep    *Keep    `json:"keep,omitempty"`
+	Network *Network `json:"network,omitempty"`
 	// Forget names a session of which nothing need be kept.
 	Forget string `json:"forget,omitempty"`
 	// Say is a line to write to the first descriptor. The second is closed once that is done.

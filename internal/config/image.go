@@ -1,0 +1,5 @@
+package config
+
+func (c *Config) imageFields(*layer) fields {
+	return fields{"image": func(v value) { v.choice("host") }}
+}
