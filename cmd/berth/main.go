@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-ssh/berth/container"
 	"github.com/berth-ssh/berth/internal/control"
+	"github.com/berth-ssh/berth/internal/mcp"
 )
 
 // version is set by the Makefile. Other builds take the module's.
@@ -25,8 +26,11 @@ func main() {
 		}
 		return
 	}
-	commands := control.Commands{Version: buildVersion(), Serve: serve}
-	os.Exit(commands.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(commands().Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func commands() control.Commands {
+	return control.Commands{Version: buildVersion(), Serve: serve, MCP: mcp.Serve}
 }
 
 func buildVersion() string {

@@ -14,7 +14,6 @@ import (
 	"syscall"
 
 	"github.com/berth-ssh/berth/internal/config"
-	"github.com/berth-ssh/berth/internal/control"
 	"github.com/berth-ssh/berth/internal/state"
 	"github.com/berth-ssh/berth/internal/workspace"
 	"github.com/berth-ssh/berth/sshd"
@@ -50,7 +49,7 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 		return err
 	}
 	defer admin.Close()
-	tree := control.Commands{Version: buildVersion()}
+	tree := commands()
 	core, err := workspace.Open(dir, cfg, listeners[0].Addr().String(), tree.Inside, log)
 	if err != nil {
 		return err

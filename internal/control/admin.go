@@ -93,7 +93,7 @@ func (c Commands) answer(ctx context.Context, conn net.Conn, core *workspace.Cor
 	ctx, gone := context.WithCancel(ctx)
 	defer gone()
 	live, feed := io.Pipe()
-	defer context.AfterFunc(ctx, func() { feed.CloseWithError(context.Canceled) })()
+	context.AfterFunc(ctx, func() { feed.CloseWithError(context.Canceled) })
 
 	replies := &sender{encoder: json.NewEncoder(conn)}
 	streams := console.Streams{

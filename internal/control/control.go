@@ -30,6 +30,8 @@ type Commands struct {
 	Version string
 	// Serve runs the daemon until it is told to stop.
 	Serve func(source config.Source, stdout, stderr io.Writer) error
+	// MCP serves that protocol until in ends.
+	MCP func(ctx context.Context, caller *workspace.Caller, workdir, version string, in io.Reader, out io.Writer) error
 	// WebLink returns a one-time link to the dashboard. It is nil while that is off.
 	WebLink func(*workspace.Caller) (string, error)
 }
@@ -130,7 +132,7 @@ func (in *invocation) commands() *cobra.Command {
 		in.listCommand(), in.openCommand(), in.runCommand(), in.attachCommand(), in.readCommand(), in.writeCommand(),
 		in.waitCommand(), in.signalCommand(), in.resizeCommand(), in.closeCommand(),
 		in.requestInputCommand(), in.inboxCommand(), in.approveCommand(), in.denyCommand(), in.answerCommand(),
-		in.policyCommand(), in.historyCommand(), in.recordingCommand(), in.auditCommand())
+		in.policyCommand(), in.historyCommand(), in.recordingCommand(), in.mcpCommand(), in.auditCommand())
 	root.AddCommand(slices.Concat(in.imageCommands(), in.systemCommands(), in.networkCommands(), in.webCommands())...)
 	return root
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/journal"
+	"github.com/berth-ssh/berth/internal/workspace"
 )
 
 func (in *invocation) historyCommand() *cobra.Command {
@@ -32,7 +32,7 @@ A command marked ~ was reconstructed from the keys that were typed.`,
 				}
 				return in.print(map[string]any{"text": text, "untrusted": true}, "%s", text)
 			}
-			from, err := parseSince(since)
+			from, err := workspace.ParseSince(since)
 			if err != nil {
 				return err
 			}
@@ -63,21 +63,6 @@ func historyCells(e journal.Entry) []string {
 		command = "~ " + command
 	}
 	return []string{timeCell(&e.Time), e.User, cmp.Or(e.Program, e.By), result, took, e.Directory, command}
-}
-
-func parseSince(text string) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	if ago, err := config.ParseDuration(text); err == nil {
-		return time.Now().Add(-ago), nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {
-		if at, err := time.Parse(layout, text); err == nil {
-			return at, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("--since: %.40q is no time; use a duration such as 12h, a date in UTC such as 2026-01-31, or 2026-01-31T09:00:00+01:00", text)
 }
 
 func (in *invocation) recordingCommand() *cobra.Command {

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/internal/console"
@@ -60,7 +61,7 @@ func (c *Caller) judge(ctx context.Context, p *plan, e *entry, con *console.Cons
 		if q.Verdict == policy.Block {
 			err = core.block(q)
 		} else {
-			err = core.holdFor(ctx, q, con)
+			err = core.holdFor(ctx, q, p.Patience, con)
 		}
 		if err != nil {
 			core.journalRefusal(p, err)
@@ -118,7 +119,12 @@ func (q question) blocked() error {
 }
 
 // holdFor waits for a person while a client does, who may withdraw the request with Ctrl-C.
-func (c *Core) holdFor(ctx context.Context, q question, con *console.Console) error {
+func (c *Core) holdFor(ctx context.Context, q question, patience *time.Duration, con *console.Console) error {
+	if patience != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, *patience)
+		defer cancel()
+	}
 	if con == nil {
 		return c.ask(ctx, q, func(string) {})
 	}

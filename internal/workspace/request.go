@@ -50,6 +50,8 @@ type Request struct {
 	Subroot, Dir string
 	// Timeout is zero for the default.
 	Timeout time.Duration
+	// Patience shortens the wait for a person's approval, unless it is nil.
+	Patience *time.Duration
 	// Record keeps a terminal's output in the journal.
 	Record bool
 	// Door names the way in for the journal, if that is not plain SSH.
@@ -124,6 +126,12 @@ func (c *Caller) plan(request Request) (p plan, err error) {
 		return p, err
 	}
 	return p, p.setDir()
+}
+
+// MayStartIn returns what a request with this Subroot would be refused for, as far as that can be told without starting one.
+func (c *Caller) MayStartIn(subroot string) error {
+	_, err := c.plan(Request{Mode: Captured, Subroot: subroot})
+	return err
 }
 
 // furnishTerminal stands in for the client that a terminal does not have yet.

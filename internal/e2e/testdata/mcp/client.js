@@ -1,0 +1,19 @@
+// Bridges a test to the official TypeScript client: each line of input is a call, and each line of output its result.
+// The arguments are the command that starts the server.
+const { Client } = require('@modelcontextprotocol/sdk/client/index.js');
+const { StdioClientTransport } = require('@modelcontextprotocol/sdk/client/stdio.js');
+const readline = require('node:readline');
+
+(async () => {
+  const client = new Client({ name: 'test', version: '1' });
+  await client.connect(new StdioClientTransport({ command: process.argv[2], args: process.argv.slice(3) }));
+  // From here on, the client checks each result against its tool's schema.
+  console.log(JSON.stringify(await client.listTools()));
+  for await (const line of readline.createInterface({ input: process.stdin })) {
+    console.log(JSON.stringify(await client.callTool(JSON.parse(line))));
+  }
+  await client.close();
+})().catch((error) => {
+  console.error(error);
+  process.exit(1);
+});
