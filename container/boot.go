@@ -13,7 +13,7 @@ import (
 	"github.com/opencontainers/runc/libcontainer"
 	"golang.org/x/sys/unix"
 
-	"github.com/berth-ssh/berth/container/internal/hostimage"
+	"github.com/berth-ssh/berth/container/internal/stage"
 	"github.com/berth-ssh/berth/container/internal/trap"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
@@ -36,6 +36,12 @@ type Spec struct {
 	// Hide lists host paths that must not be seen even if the image holds them.
 	Hide []string
 
+	Image Image
+	// System is a host directory for installed packages and their downloads, as safe from containers as Home.
+	// The packages of the last container are dropped, unless KeepPackages is set.
+	System       string
+	KeepPackages bool
+
 	// Limits for all sessions together. Zero CPUs means an equal share and no cap.
 	Memory int64
 	CPUs   float64
@@ -52,6 +58,9 @@ type record struct {
 	Home    fileID    `json:"home"`
 	// NoteKey signs the notes that the guest keeps.
 	NoteKey string `json:"note_key"`
+	Image   Image  `json:"image"`
+	// NoPackages says why the root of an image could not be made writable for the installer.
+	NoPackages string `json:"no_packages,omitempty"`
 }
 
 type fileID struct {
@@ -75,7 +84,7 @@ func (r *Runtime) Start(spec Spec) (*Container, error) {
 	if err := r.reserve(spec.Name); err != nil {
 		return nil, err
 	}
-	c := r.newContainer(spec.Name, record{FirstID: spec.FirstID, Memory: spec.Memory, Pids: spec.Pids, Started: time.Now(), NoteKey: rand.Text()})
+	c := r.newContainer(spec.Name, record{FirstID: spec.FirstID, Memory: spec.Memory, Pids: spec.Pids, Started: time.Now(), NoteKey: rand.Text(), Image: spec.Image})
 	if err := c.boot(spec); err != nil {
 		return nil, errors.Join(err, c.destroy())
 	}
@@ -88,16 +97,23 @@ func (c *Container) boot(spec Spec) (err error) {
 	if c.record.Home, err = identify(spec.Home); err != nil {
 		return err
 	}
-	root := filepath.Join(dir, "root")
-	binds, err := hostimage.Build(root, spec.Name)
-	if err != nil {
-		return fmt.Errorf("lay out the image: %w", err)
+	var box *libcontainer.Container
+	create := func() (err error) {
+		l := layout{home: spec.Home, system: spec.System}
+		if err := c.layRoot(spec, &l); err != nil {
+			return fmt.Errorf("lay out the image: %w", err)
+		}
+		if box, err = libcontainer.Create(dir, "runc", sandbox(spec, l, c.tree)); err != nil {
+			return err
+		}
+		return c.startGuest(box)
 	}
-	box, err := libcontainer.Create(dir, "runc", sandbox(spec, root, c.tree, binds, hostimage.Exposed(spec.Hide, binds)))
-	if err != nil {
-		return err
+	if !rootless() && spec.Image.Root != "" {
+		err = stage.Run(create)
+	} else {
+		err = create()
 	}
-	if err := c.startGuest(box); err != nil {
+	if err != nil {
 		return err
 	}
 	pid, err := c.init.Pid()
@@ -124,6 +140,9 @@ func (c *Container) boot(spec Spec) (err error) {
 	}
 	return os.WriteFile(filepath.Join(dir, recordFile), data, 0o600)
 }
+
+// path names a file in the container's directory.
+func (c *Container) path(name string) string { return filepath.Join(c.runtime.dir(c.name), name) }
 
 // startGuest leaves the container's first process waiting for Exec.
 func (c *Container) startGuest(box *libcontainer.Container) error {

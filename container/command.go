@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"path"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -80,7 +79,7 @@ func (c *Container) Start(command Command) (*Process, error) {
 		return nil, fmt.Errorf("%q is not a process ID", command.ID)
 	}
 	var report *net.UnixConn
-	p, err := c.start(command.request(), func(p *Process) (theirs []int, err error) {
+	p, err := c.start(command.request(c.record.Image), func(p *Process) (theirs []int, err error) {
 		if command.Terminal == nil {
 			if theirs, err = p.openPipes(c.record.FirstID+wire.UID, command.Merged); err != nil {
 				return theirs, err
@@ -192,7 +191,7 @@ func (c *Container) register(p *Process) (group int, err error) {
 	return group, err
 }
 
-func (command Command) request() *wire.Start {
+func (command Command) request(image Image) *wire.Start {
 	plan := launch.Plan{Kind: launch.Command, Gated: command.Gated, Text: command.Text}
 	plan.Root, plan.Subroot, plan.Dir = command.Root, command.Subroot, command.Dir
 	if command.Shell != "" {
@@ -200,10 +199,7 @@ func (command Command) request() *wire.Start {
 	}
 	plan.Programs = append(plan.Programs, "/bin/bash", "/bin/sh")
 
-	env := map[string]string{
-		"HOME": wire.Home, "USER": wire.User, "LOGNAME": wire.User, "LANG": "C.UTF-8",
-		"PATH": path.Dir(Helper) + ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-	}
+	env := image.sessionVariables()
 	maps.Copy(env, command.Env)
 	switch {
 	case command.SFTP:

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/berth-ssh/berth/container/internal/hostimage"
+	"github.com/berth-ssh/berth/container/internal/rootfs"
 	"github.com/berth-ssh/berth/container/internal/trap"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
@@ -32,7 +32,7 @@ var ErrInterrupted = errors.New("interrupted")
 
 // Helper is the path of the `berth` command inside a container. It needs Serve: it copies the first
 // pipe to its output, and then the second to its standard error, up to a line "exit CODE".
-const Helper = hostimage.Helper
+const Helper = rootfs.Helper
 
 // Exec is a program that a process wants to start. The process waits until
 // exactly one of Allow, Refuse and Serve is called, from any goroutine.

@@ -16,6 +16,9 @@ import (
 // to all, and because a workspace must be able to start when that disk is full.
 const runRoot = "/run/berth"
 
+// rootless reports whether containers have only the daemon's own uid to run as.
+func rootless() bool { return os.Geteuid() != 0 }
+
 // Runtime is the containers of one daemon and of its predecessors.
 type Runtime struct {
 	id string

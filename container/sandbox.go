@@ -25,16 +25,15 @@ const (
 	// maxTerminals keeps one workspace from using up the host's kernel.pty.max.
 	maxTerminals = 256
 	cpuPeriod    = 100_000 // microseconds
+
+	plain  = unix.MS_NOSUID | unix.MS_NODEV
+	noExec = plain | unix.MS_NOEXEC
 )
 
 // sandbox spells out the container. libcontainer has no safe defaults: what is
 // not named here is shared with the host. The guest adds the seccomp filter and
 // empties the capability sets of sessions.
-func sandbox(spec Spec, root string, tree cgroup.Tree, binds, hidden []string) *configs.Config {
-	const (
-		plain  = unix.MS_NOSUID | unix.MS_NODEV
-		noExec = plain | unix.MS_NOEXEC
-	)
+func sandbox(spec Spec, l layout, tree cgroup.Tree) *configs.Config {
 	ids := []configs.IDMap{{ContainerID: 0, HostID: int64(spec.FirstID), Size: IDsPerContainer}}
 	// To become the user, hand over a PTY, signal sessions, empty the bounding set and route the way out.
 	capabilities := []string{"CAP_SETUID", "CAP_SETGID", "CAP_CHOWN", "CAP_KILL", "CAP_SETPCAP", "CAP_NET_ADMIN"}
@@ -61,17 +60,12 @@ func sandbox(spec Spec, root string, tree cgroup.Tree, binds, hidden []string) *
 		// Files here count as memory. Full, the two still leave a quarter for a shell that can delete them.
 		{Device: "tmpfs", Source: "shm", Destination: "/dev/shm", Flags: plain, Data: scratch(spec.Memory / 4)},
 		{Device: "tmpfs", Source: "tmpfs", Destination: "/tmp", Flags: plain, Data: scratch(spec.Memory / 2)},
-		{Device: "bind", Source: spec.Home, Destination: wire.Home, Flags: unix.MS_BIND | plain},
+		{Device: "bind", Source: l.home, Destination: wire.Home, Flags: unix.MS_BIND | plain},
 	}
-	for _, path := range binds {
-		mounts = append(mounts, &configs.Mount{
-			Device: "bind", Source: path, Destination: path, Flags: unix.MS_BIND | unix.MS_REC,
-			RecAttr: &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV},
-		})
-	}
+	mounts = append(mounts, l.mounts...)
 
 	return &configs.Config{
-		Rootfs:     root,
+		Rootfs:     l.root,
 		Readonlyfs: true,
 		// What the host mounts later must not appear inside, where it would be writable.
 		RootPropagation: unix.MS_PRIVATE | unix.MS_REC,
@@ -100,7 +94,7 @@ func sandbox(spec Spec, root string, tree cgroup.Tree, binds, hidden []string) *
 			"/proc/key-users", "/proc/latency_stats", "/proc/sched_debug", "/proc/scsi", "/proc/timer_list",
 			"/proc/timer_stats", "/proc/cmdline", "/sys/firmware", "/sys/devices/virtual/powercap",
 			"/sys/devices/virtual/dmi", "/sys/kernel/debug", "/sys/kernel/tracing", "/sys/kernel/security",
-		}, hidden...),
+		}, l.hidden...),
 		ReadonlyPaths: []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"},
 	}
 }

@@ -13,6 +13,10 @@ import (
 
 // boot starts a workspace's container. w's transition lock is held.
 func (c *Core) boot(w *workspace, user identity.User) error {
+	image, err := c.useImage(w)
+	if err != nil {
+		return err
+	}
 	start := audit.Record{Event: "workspace.start", Workspace: w.name, By: user.Name}
 	if err := c.trail.Append(start, priority(user)); err != nil {
 		return c.fault("record the start of "+w.name+" in the audit trail", w.name, err)
@@ -22,6 +26,7 @@ func (c *Core) boot(w *workspace, user identity.User) error {
 	hide := append([]string{c.dir.Path, cfg.File, "/home", "/root"}, cfg.KeyFiles...)
 	box, err := c.runtime.Start(container.Spec{
 		Name: w.name, Home: c.dir.Home(w.name), FirstID: w.record.FirstID, Hide: hide,
+		Image: container.Image{Name: image.Name, ID: image.ID, Root: image.Root, Env: image.Env}, System: c.dir.System(w.name),
 		Memory: settings.Memory, CPUs: settings.CPUs, Pids: settings.Pids,
 	})
 	if err != nil {

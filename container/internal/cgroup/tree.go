@@ -36,6 +36,8 @@ func Check() error {
 	if !cgroups.IsCgroup2UnifiedMode() && !cgroups.IsCgroup2HybridMode() {
 		return errors.New("this host has no cgroup v2 tree; boot it with systemd.unified_cgroup_hierarchy=1")
 	}
+	// The library keeps the descriptor that its first read opens. That must not come from a passing mount namespace.
+	_, _ = cgroups.ReadFile(Tree("").dir(""), "cgroup.controllers")
 	return nil
 }
 

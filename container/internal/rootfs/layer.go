@@ -1,0 +1,157 @@
+// Package rootfs writes berth's own part of a container's root: a few generated
+// files, around the host's programs or on top of an image.
+package rootfs
+
+import (
+	_ "embed" // the scripts
+	"fmt"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/berth-ssh/berth/container/internal/wire"
+)
+
+var (
+	//go:embed profile.sh
+	profile string
+	//go:embed imageprofile.sh
+	imageProfile string
+	//go:embed bashrc.sh
+	bashrc string
+	//go:embed berth.sh
+	helper string
+	//go:embed sudo.sh
+	sudo string
+)
+
+const (
+	// Helper is the path of the `berth` command inside a workspace.
+	Helper = "/opt/berth/bin/berth"
+	// Cache is where the installer keeps what it has downloaded.
+	Cache = "/opt/berth/cache"
+)
+
+// Layer describes the directory to fill.
+type Layer struct {
+	// Dir must not exist yet.
+	Dir      string
+	Hostname string
+	// Owner is the host uid and gid of the files, or 0 to leave them the caller's.
+	Owner int
+	// MountPoints are further directories to make.
+	MountPoints []string
+}
+
+// builder keeps the first error. It sets each mode itself, whatever the daemon's umask.
+// It makes no file or directory through a link, so nothing lands outside the layer.
+type builder struct {
+	Layer
+	// place says where a directory really is, once the image's links are followed.
+	place func(dir string) string
+	made  map[string]bool
+	err   error
+}
+
+// start lays out what every root has.
+func start(layer Layer, place func(string) string) *builder {
+	b := &builder{Layer: layer, place: place, made: map[string]bool{}}
+	// These hide whatever the image has under their names, so no link there can move a mount.
+	for _, dir := range []string{"/proc", "/sys", "/dev", "/tmp", wire.Home} {
+		b.mkdir(dir)
+	}
+	b.link("/var/tmp", "/tmp")
+	b.link("/etc/mtab", "/proc/self/mounts")
+	b.write("/etc/hostname", layer.Hostname+"\n", 0o644)
+	b.write("/etc/hosts", "127.0.0.1 localhost\n::1 localhost\n127.0.1.1 "+layer.Hostname+"\n", 0o644)
+	b.write("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n", 0o644)
+	b.write("/etc/resolv.conf", "nameserver 127.0.0.53\n", 0o644)
+	b.write("/etc/bash.bashrc", bashrc, 0o644)
+	b.write(Helper, helper, 0o755)
+	b.write(path.Dir(Helper)+"/sudo", sudo, 0o755)
+	return b
+}
+
+func (b *builder) finish() error {
+	for _, dir := range b.MountPoints {
+		if !strings.HasPrefix(dir, wire.Home+"/") {
+			b.mkdir(b.place(dir))
+		}
+	}
+	return b.err
+}
+
+// accounts writes passwd and group: the user, and those of the given lines that do not clash with the user.
+func (b *builder) accounts(passwd, group, shell string) {
+	b.write("/etc/passwd", others(passwd)+fmt.Sprintf("%s:x:%d:%d::%s:%s\n", wire.User, wire.UID, wire.GID, wire.Home, shell), 0o644)
+	b.write("/etc/group", others(group)+fmt.Sprintf("%s:x:%d:\n", wire.User, wire.GID), 0o644)
+}
+
+func others(lines string) string {
+	var kept strings.Builder
+	for line := range strings.Lines(lines) {
+		line = strings.TrimSpace(line)
+		if fields := strings.Split(line, ":"); len(fields) > 2 && fields[0] != wire.User && fields[2] != fmt.Sprint(wire.UID) {
+			kept.WriteString(line + "\n")
+		}
+	}
+	return kept.String()
+}
+
+func (b *builder) do(err error) {
+	if b.err == nil {
+		b.err = err
+	}
+}
+
+func (b *builder) own(name string) {
+	if b.Owner != 0 && b.err == nil {
+		b.do(os.Lchown(b.Dir+name, b.Owner, b.Owner))
+	}
+}
+
+// mkdir fails where the layer already has a link or a file.
+func (b *builder) mkdir(dir string) {
+	if b.made[dir] {
+		return
+	}
+	if b.made[dir] = true; dir != "/" {
+		b.mkdir(path.Dir(dir))
+	}
+	if b.err == nil {
+		b.do(os.Mkdir(b.Dir+dir, 0o755))
+	}
+	if b.err == nil {
+		b.do(os.Chmod(b.Dir+dir, 0o755))
+	}
+	b.own(dir)
+}
+
+// prepare makes the directory of a new file, and returns the file's place in the layer.
+func (b *builder) prepare(name string) string {
+	dir := b.place(path.Dir(name))
+	b.mkdir(dir)
+	return path.Join(dir, path.Base(name))
+}
+
+func (b *builder) link(name, target string) {
+	if name = b.prepare(name); b.err == nil {
+		b.do(os.Symlink(target, b.Dir+name))
+	}
+	b.own(name)
+}
+
+func (b *builder) write(name, text string, mode os.FileMode) {
+	if name = b.prepare(name); b.err != nil {
+		return
+	}
+	file, err := os.OpenFile(b.Dir+name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if b.do(err); err != nil {
+		return
+	}
+	_, err = file.WriteString(text)
+	b.do(err)
+	b.do(file.Chmod(mode))
+	b.do(file.Close())
+	b.own(name)
+}

@@ -1,0 +1,135 @@
+package container
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/opencontainers/runc/libcontainer/configs"
+	"golang.org/x/sys/unix"
+
+	"github.com/berth-ssh/berth/container/internal/rootfs"
+	"github.com/berth-ssh/berth/container/internal/stage"
+	"github.com/berth-ssh/berth/internal/disk"
+)
+
+// Image is a root file system. The zero value is the host's own programs.
+type Image struct {
+	// Name and ID are the caller's, and come back from Container.Image.
+	Name string `json:"name,omitempty"`
+	ID   string `json:"id,omitempty"`
+	// Root is the unpacked tree, which containers share and never change. With root, its files have the image's own uids.
+	Root string   `json:"root,omitempty"`
+	Env  []string `json:"env,omitempty"`
+}
+
+// Image is the one that the container started from.
+func (c *Container) Image() Image { return c.record.Image }
+
+// layout is the files that a container starts from.
+type layout struct {
+	root string
+	// home and system are the Spec's, or their places on its disk.
+	home, system string
+	mounts       []*configs.Mount
+	hidden       []string
+}
+
+func readOnlyBind(source, destination string) *configs.Mount {
+	return &configs.Mount{
+		Device: "bind", Source: source, Destination: destination, Flags: unix.MS_BIND | unix.MS_REC,
+		RecAttr: &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV},
+	}
+}
+
+// layRoot makes the container's root.
+func (c *Container) layRoot(spec Spec, l *layout) error {
+	l.root = c.path("root")
+	layer := rootfs.Layer{Dir: l.root, Hostname: spec.Name}
+	image := spec.Image.Root
+	switch {
+	case image == "":
+		binds, err := rootfs.AroundHost(layer)
+		for _, path := range binds {
+			l.mounts = append(l.mounts, readOnlyBind(path, path))
+		}
+		l.hidden = rootfs.Exposed(spec.Hide, binds)
+		return err
+	case rootless():
+		binds, merges, err := rootfs.AroundImage(layer, image)
+		for _, path := range binds {
+			l.mounts = append(l.mounts, readOnlyBind(image+path, path))
+		}
+		for _, path := range merges {
+			l.mounts = append(l.mounts, &configs.Mount{
+				Device: "overlay", Source: "overlay", Destination: path, Flags: plain | unix.MS_RDONLY, Data: stage.Lower(l.root+path, image+path),
+			})
+		}
+		return err
+	}
+	layer.Dir, layer.Owner = c.path("layer"), spec.FirstID
+	if err := rootfs.OverImage(layer, image); err != nil {
+		return err
+	}
+	return c.overlay(spec, l, layer.Dir)
+}
+
+// overlay stacks the image, berth's layer and the installed packages.
+func (c *Container) overlay(spec Spec, l *layout, layer string) error {
+	image, err := os.Open(spec.Image.Root)
+	if err != nil {
+		return err
+	}
+	defer image.Close()
+	mapped := c.path("image")
+	if err := stage.Mapped(image, mapped, stage.IDs{Host: spec.FirstID, Count: IDsPerContainer}); err != nil {
+		return err
+	}
+	upper, work, cache := filepath.Join(l.system, "root"), filepath.Join(l.system, "work"), filepath.Join(l.system, "cache")
+	if l.system == "" {
+		err = errors.New("it has no directory for them")
+	} else if err = clearSystem(spec, upper, work, cache); err == nil {
+		err = stage.Overlay(l.root, upper, work, layer, mapped)
+	}
+	if err == nil && isReadOnly(l.root) { // what the kernel makes of a work directory that it cannot use
+		err = unix.EROFS
+	} else if err != nil {
+		// A workspace must start on a full disk too, so that someone can free it.
+		lower := []string{layer, mapped}
+		if _, err := os.Stat(upper); err == nil && spec.KeepPackages {
+			lower = append([]string{upper}, lower...)
+		}
+		if err := stage.Overlay(l.root, "", "", lower...); err != nil {
+			return err
+		}
+	}
+	if err != nil {
+		if errno, ok := errors.AsType[unix.Errno](err); ok {
+			err = errno
+		}
+		c.record.NoPackages = fmt.Sprint(err)
+		return nil
+	}
+	l.mounts = append(l.mounts, readOnlyBind(cache, rootfs.Cache))
+	return nil
+}
+
+func isReadOnly(path string) bool {
+	var stat unix.Statfs_t
+	return unix.Statfs(path, &stat) != nil || stat.Flags&unix.ST_RDONLY != 0
+}
+
+// clearSystem drops what the last container installed, unless that is to be kept. Downloads always stay.
+func clearSystem(spec Spec, upper, work, cache string) error {
+	err := disk.RemoveTree(work)
+	if !spec.KeepPackages {
+		err = errors.Join(err, disk.RemoveTree(upper))
+	}
+	for _, dir := range []string{upper, work, cache} {
+		if err == nil {
+			err = errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o755), os.Chown(dir, spec.FirstID, spec.FirstID))
+		}
+	}
+	return err
+}
