@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -41,8 +42,17 @@ func (in *invocation) listWorkspaces() error {
 		return err
 	}
 	rows = slices.DeleteFunc(rows, func(w workspace.Status) bool { return name != "" && w.Name != name })
-	return table(in, rows, "NAME STATE SESSIONS CREATOR CREATED EXPIRES", func(w workspace.Status) []string {
-		return []string{w.Name, w.State, fmt.Sprint(w.Sessions), w.Creator, timeCell(&w.Created), timeCell(w.Expires)}
+	return table(in, rows, "NAME STATE SESSIONS CREATOR CREATED EXPIRES IMAGE MEMORY CPU DISK", func(w workspace.Status) []string {
+		expires, memory, cpu := timeCell(w.Expires), "", ""
+		if w.Deletes != nil {
+			expires = "deleted:" + timeCell(w.Deletes)
+		}
+		if w.State == "running" {
+			memory, cpu = units.BytesSize(float64(w.Memory)), fmt.Sprintf("%.1fs", w.CPUSeconds)
+		}
+		return []string{
+			w.Name, w.State, fmt.Sprint(w.Sessions), w.Creator, timeCell(&w.Created), expires, w.Image, memory, cpu, units.BytesSize(float64(w.Disk)),
+		}
 	})
 }
 

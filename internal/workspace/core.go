@@ -60,6 +60,9 @@ type Core struct {
 	sessions, known map[string]*entry
 	recent          []*entry
 
+	// lives has the *life of each *workspace.
+	lives sync.Map
+
 	// watchers counts the goroutines that wait on containers and sessions.
 	watchers sync.WaitGroup
 }
@@ -206,6 +209,7 @@ func (c *Core) changed() {
 		if w.transition.Lock(); w.run != nil {
 			_ = c.connectNetwork(w) // logged there
 		}
+		c.reviewDeletion(w)
 		w.transition.Unlock()
 	}
 	if err := c.writeRecipes(); err != nil {
@@ -241,6 +245,7 @@ func (c *Core) Close(stopWorkspaces bool) {
 		stops.Go(func() {
 			w.transition.Lock()
 			defer w.transition.Unlock()
+			c.reviewDeletion(w) // which stores the time counted
 			if stopWorkspaces {
 				_ = c.stop(w, &session.Cause{Reason: session.Closed, Message: cause.Message}) // logged there
 			} else {

@@ -42,18 +42,10 @@ func (c *Caller) judge(ctx context.Context, p *plan, e *entry, con *console.Cons
 		if err != nil {
 			return false, refused("%v; ask an operator to change the policy of %s", err, p.user.Name)
 		}
-		q := question{user: p.user, record: e.open, dir: p.dir, text: p.text()}
-		switch {
-		case !p.SFTP:
-			q.Ruling = rules.Judge(policy.Request{
-				Text: p.Command, Shell: p.Shell && p.Mode != Opened, Terminal: p.Shell && p.Mode == Opened, Dir: p.dir,
-				Remembered: core.inbox.Remembered(p.user.Name, c.workspace),
-			})
-		case rules.SFTP() != "block":
+		if p.SFTP && rules.SFTP() != "block" {
 			return rules.SFTP() == "read-only", nil
-		default:
-			q.Decision = policy.Decision{Verdict: policy.Block, Family: "sftp", Rule: "sftp", Reason: "your policy allows no SFTP"}
 		}
+		q := c.question(p, e, rules)
 		// The policy may have changed while a person thought it over, so it is asked twice.
 		if q.Verdict == policy.Allow || q.Verdict == policy.Ask && approved {
 			return false, nil
@@ -74,7 +66,20 @@ func (c *Caller) judge(ctx context.Context, p *plan, e *entry, con *console.Cons
 	}
 }
 
-// question is a command that its policy did not simply allow.
+func (c *Caller) question(p *plan, e *entry, rules *policy.Policy) question {
+	q := question{user: p.user, record: e.open, dir: p.dir, text: p.text()}
+	if p.SFTP {
+		q.Decision = policy.Decision{Verdict: policy.Block, Family: "sftp", Rule: "sftp", Reason: "your policy allows no SFTP"}
+		return q
+	}
+	q.Ruling = rules.Judge(policy.Request{
+		Text: p.Command, Shell: p.Shell && p.Mode != Opened, Terminal: p.Shell && p.Mode == Opened, Dir: p.dir,
+		Remembered: c.core.inbox.Remembered(p.user.Name, c.workspace),
+	})
+	return q
+}
+
+// question is a command with its policy's ruling.
 type question struct {
 	policy.Ruling
 	user identity.User
@@ -144,6 +149,7 @@ func (c *Core) journalRefusal(p *plan, refusal error) {
 		return
 	}
 	defer w.transition.Unlock()
+	c.reviewDeletion(w) // in case this has made it
 	c.addToJournal(w, asRefused(p.journaled(redact.New(settings.Secrets)).Entry, refusal))
 }
 

@@ -19,6 +19,8 @@ type run struct {
 	// open counts the sessions that keep it from being idle, and kinds those of each kind.
 	open  int
 	kinds map[string]int
+	// preparation is set, under the transition lock, by the first to need the container.
+	preparation *preparation
 	// foreign is set when there is no telling whether it is in use.
 	foreign   bool
 	idleSince time.Time
@@ -187,6 +189,7 @@ func (c *Core) stop(w *workspace, cause *session.Cause) error {
 	}
 	err := r.box.Stop()
 	c.owe(audit.Record{Event: "workspace.stop", Workspace: w.name, Reason: cause.Reason, By: cause.By})
+	c.reviewDeletion(w)
 	if err != nil {
 		return c.fault("remove all of the container of "+w.name, w.name, err)
 	}

@@ -24,6 +24,7 @@ func (c *Caller) Run(ctx context.Context, request Request, con *console.Console)
 		return session.Outcome{}, err
 	}
 	if e.Parks {
+		con.Say(c.core.deletionNotice(c.workspace))
 		con.Say(c.parkedNotice())
 	}
 	if e.Kind == session.Terminal && e.diary != nil {
@@ -55,14 +56,14 @@ func (c *Caller) start(ctx context.Context, request Request, con *console.Consol
 	if err != nil {
 		return nil, err
 	}
-	e := &entry{opener: c, open: c.record("session.open", p.user)}
-	e.open.Kind = p.info.Kind
-	if !p.Shell && !p.SFTP {
-		e.open.CommandHash = c.core.commandHash(p.Command)
-	}
+	e := c.newEntry(&p)
 	readOnly, err := c.judge(ctx, &p, e, con)
 	if err != nil {
 		return nil, err
+	}
+	// A client may send a command and close its channel at once. Its command runs, as with OpenSSH.
+	if con != nil && con.Terminal() == nil && p.Mode == Attended {
+		ctx = con.Connected
 	}
 	w, err := c.core.prepare(ctx, c.workspace, p.user, con)
 	if err != nil {
@@ -75,6 +76,14 @@ func (c *Caller) start(ctx context.Context, request Request, con *console.Consol
 	}
 	c.core.enforce(e) // a revocation during the start has not seen this session
 	return e, nil
+}
+
+func (c *Caller) newEntry(p *plan) *entry {
+	e := &entry{opener: c, open: c.record("session.open", p.user)}
+	if e.open.Kind = p.info.Kind; !p.Shell && !p.SFTP {
+		e.open.CommandHash = c.core.commandHash(p.Command)
+	}
+	return e
 }
 
 // launch records the open and starts the process. w's transition lock is held.

@@ -21,6 +21,8 @@ type Status struct {
 	Creator  string     `json:"creator"`
 	Created  time.Time  `json:"created"`
 	Expires  *time.Time `json:"expires"`
+	// Deletes is when delete_after will remove a stopped workspace.
+	Deletes *time.Time `json:"deletes,omitempty"`
 	Usage
 }
 
@@ -46,7 +48,7 @@ func (c *Caller) Workspaces() ([]Status, error) {
 		}
 		c.core.mu.Unlock()
 		if made {
-			row.Usage = c.core.usage(w, r)
+			row.Deletes, row.Usage = c.core.deletes(w), c.core.usage(w, r)
 			rows = append(rows, row)
 		}
 	}
@@ -85,19 +87,7 @@ func (c *Caller) DeleteWorkspace(name string) error {
 		"%s deleted the workspace %s; connecting again makes an empty one", title(c.name), w.name)}); err != nil {
 		return err
 	}
-	if err := core.releaseDisk(w); err != nil {
-		return core.fault("release the disk of "+w.name, w.name, err)
-	}
-	gone, err := core.dir.DeleteWorkspace(w.name)
-	if gone {
-		core.forget(w)
-		core.voidApprovals(w.name)
-		core.owe(audit.Record{Event: "workspace.delete", Workspace: w.name, By: c.name})
-	}
-	if err != nil {
-		return core.fault("remove all the files of "+w.name, w.name, err)
-	}
-	return nil
+	return core.delete(w, audit.Record{By: c.name})
 }
 
 // manage returns an existing workspace with its transition lock held, if the caller may act on it.
