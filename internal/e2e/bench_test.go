@@ -2,78 +2,240 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
-	"slices"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
 
-// openSSH starts the host's sshd on loopback and returns a maker of clients for it.
-// Its one account exists only in a mount namespace of its own.
-func openSSH(b *testing.B, s *server) func(args ...string) *exec.Cmd {
-	dir, err := os.MkdirTemp("", "berth-sshd")
-	must(b, err)
-	b.Cleanup(func() { os.RemoveAll(dir) })
-	must(b, os.Chmod(dir, 0o755))
-	must(b, os.MkdirAll("/run/sshd", 0o755))
-	probe, err := net.Listen("tcp", "127.0.0.1:0")
-	must(b, err)
-	peer := &server{t: b, dir: s.dir, state: dir, address: probe.Addr().String()}
-	must(b, probe.Close())
+const sameKex = "KexAlgorithms=curve25519-sha256"
 
-	s.makeKey("sshd")
-	for name, text := range map[string]string{
-		"passwd":      readFile(b, "/etc/passwd") + "bench:*:61000:61000::" + dir + ":/bin/bash\n",
-		"keys":        readFile(b, s.path("coder.pub")),
-		"known_hosts": fmt.Sprintf("[127.0.0.1]:%d %s", probe.Addr().(*net.TCPAddr).Port, readFile(b, s.path("sshd.pub"))),
-	} {
-		must(b, os.WriteFile(dir+"/"+name, []byte(text), 0o644))
-	}
-	program, err := exec.LookPath("/usr/sbin/sshd")
-	must(b, err)
-	launch(b, exec.Command("unshare", "-m", "sh", "-c", `mount --bind "$0" /etc/passwd && exec "$@"`, dir+"/passwd",
-		program, "-De", "-f", os.DevNull, "-h", s.path("sshd"), "-o", "ListenAddress="+peer.address, "-o", "AuthorizedKeysFile="+dir+"/keys",
-		"-o", "PidFile=none", "-o", "UsePAM=no", "-o", "StrictModes=no", "-o", "LogLevel=ERROR"))
-	client := func(args ...string) *exec.Cmd { return peer.client("coder", "bench", args...) }
-	eventually(b, "sshd", func() bool { return client("true").Run() == nil })
-	return client
-}
-
-// BenchmarkLogin times `ssh w true` against berth and OpenSSH in turn, so that
-// both see the same machine. berth's user is an agent: policy and audit are on.
 func BenchmarkLogin(b *testing.B) {
-	b.Run("defaults", func(b *testing.B) { benchmarkLogin(b, "true") })
+	s, berth, sshd := compared(b)
 	// By default OpenSSH may agree with itself on a costlier key exchange than with berth.
-	b.Run("same-kex", func(b *testing.B) { benchmarkLogin(b, "-o", "KexAlgorithms=curve25519-sha256", "true") })
+	for _, args := range [][]string{{"true"}, {"-o", sameKex, "true"}} {
+		name := map[int]string{1: "defaults", 3: "same-kex"}[len(args)]
+		login := func(side side) func() time.Duration {
+			return func() time.Duration { return timed(b, side.client(args...)) }
+		}
+		b.Run(name+"/running", func(b *testing.B) { contest(b, 31, login(berth), login(sshd)) })
+		b.Run(name+"/stopped", func(b *testing.B) {
+			contest(b, 31, func() time.Duration {
+				s.berth("workspace", "stop", "shop").ok()
+				time.Sleep(100 * time.Millisecond) // the kernel takes a namespace apart in the background
+				return login(berth)()
+			}, login(sshd))
+		})
+	}
 }
 
-func benchmarkLogin(b *testing.B, args ...string) {
-	s := serve(b, "")
-	reference := openSSH(b, s)
-	s.ssh("coder", "shop", "true").ok()
-	timed := func(cmd *exec.Cmd) time.Duration {
+// overMaster returns a timer of one command over a connection that stays open.
+func overMaster(b *testing.B, side side) func() time.Duration {
+	socket := b.TempDir() + "/master"
+	launch(b, side.client("-NM", "-S", socket))
+	eventually(b, "the master", func() bool { return side.client("-S", socket, "-O", "check").Run() == nil })
+	return func() time.Duration { return timed(b, side.client("-S", socket, "true")) }
+}
+
+func BenchmarkControlMaster(b *testing.B) {
+	s, berth, sshd := compared(b)
+	b.Run("sshd", func(b *testing.B) { contest(b, 201, overMaster(b, berth), overMaster(b, sshd)) })
+	b.Run("runc-exec", func(b *testing.B) { contest(b, 201, overMaster(b, berth), overMaster(b, openSSHWithRunc(b, s))) })
+}
+
+// echoer returns a timer of one key's way to a terminal and back.
+func echoer(t testing.TB, cmd *exec.Cmd) func() time.Duration {
+	cmd.Args = append(cmd.Args, "-tt", "stty raw -echo; printf .; exec cat")
+	keys, err := cmd.StdinPipe()
+	must(t, err)
+	screen, err := cmd.StdoutPipe()
+	must(t, err)
+	must(t, cmd.Start())
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	key := make([]byte, 1)
+	_, err = io.ReadFull(screen, key)
+	must(t, err)
+	return func() time.Duration {
+		time.Sleep(time.Millisecond) // keys find a server asleep
 		start := time.Now()
-		must(b, cmd.Run())
+		_, err := keys.Write(key)
+		must(t, err)
+		_, err = io.ReadFull(screen, key)
+		must(t, err)
 		return time.Since(start)
 	}
+}
 
-	var sshd, running, stopped []time.Duration
+func BenchmarkEcho(b *testing.B) {
+	_, berth, sshd := compared(b)
+	contest(b, 1001, echoer(b, berth.client()), echoer(b, sshd.client()))
+}
+
+// sink serves one port on a session's loopback: it sends 1 GiB to a client that says "d", and takes all from any other.
+const sink = `python3 -c 'import socket, sys
+s = socket.create_server(("127.0.0.1", int(sys.argv[1]))); print("ready", flush=True); s.settimeout(600); b = bytearray(1 << 20)
+while True:
+    c, _ = s.accept(); first = c.recv(1)
+    if first == b"q": break
+    if first == b"d":
+        for _ in range(1024): c.sendall(b)
+    else:
+        while c.recv_into(b): pass
+    c.close()' `
+
+func BenchmarkBulk(b *testing.B) {
+	_, berth, sshd := compared(b)
+	probe, err := net.Listen("tcp", "127.0.0.1:0")
+	must(b, err)
+	port := fmt.Sprint(probe.Addr().(*net.TCPAddr).Port)
+	must(b, probe.Close())
+	big := sshd.home + "/big"
+	for _, side := range []side{berth, sshd} {
+		timed(b, side.client("truncate -s 1G big; cat big >/dev/null"))
+		launch(b, side.client(sink+port)).expect("ready")
+		b.Cleanup(func() { _ = withInput(side.client("-W", "127.0.0.1:"+port), "q").Run() })
+	}
+	fromBig := func(cmd *exec.Cmd) *exec.Cmd {
+		file, err := os.Open(big)
+		must(b, err)
+		b.Cleanup(func() { file.Close() })
+		cmd.Stdin = file
+		return cmd
+	}
+	sftp := func(ssh *exec.Cmd, batch string) *exec.Cmd {
+		return withInput(exec.Command("sftp", "-qb", "-", "-D", strings.Join(append(ssh.Args, "-s", "sftp"), " ")), batch)
+	}
+	with := func(ssh *exec.Cmd, args ...string) *exec.Cmd {
+		ssh.Args = append(ssh.Args, args...)
+		return ssh
+	}
+	for _, cipher := range [][]string{{"defaults"}, {"aes-gcm", "-c", "aes128-gcm@openssh.com"}} {
+		for _, work := range []struct {
+			name string
+			make func(ssh *exec.Cmd) *exec.Cmd
+		}{
+			{"pipe-down", func(ssh *exec.Cmd) *exec.Cmd { return with(ssh, "cat big") }},
+			{"pipe-up", func(ssh *exec.Cmd) *exec.Cmd { return fromBig(with(ssh, "cat >/dev/null")) }},
+			{"sftp-down", func(ssh *exec.Cmd) *exec.Cmd { return sftp(ssh, "get big /dev/null") }},
+			{"sftp-up", func(ssh *exec.Cmd) *exec.Cmd { return sftp(ssh, "put "+big+" /dev/null") }},
+			{"forward-down", func(ssh *exec.Cmd) *exec.Cmd { return withInput(with(ssh, "-W", "127.0.0.1:"+port), "d") }},
+			{"forward-up", func(ssh *exec.Cmd) *exec.Cmd { return fromBig(with(ssh, "-W", "127.0.0.1:"+port)) }},
+		} {
+			transfer := func(side side) func() time.Duration {
+				return func() time.Duration {
+					return timed(b, work.make(side.client(append([]string{"-o", sameKex}, cipher[1:]...)...)))
+				}
+			}
+			b.Run(cipher[0]+"/"+work.name, func(b *testing.B) { contest(b, 3, transfer(berth), transfer(sshd)) })
+		}
+	}
+}
+
+func BenchmarkCatOnATerminal(b *testing.B) {
+	_, berth, sshd := compared(b)
+	cat := func(side side) func() time.Duration {
+		timed(b, side.client("head -c 75000000 /dev/urandom | base64 >text"))
+		return func() time.Duration { return timed(b, side.client("-o", sameKex, "-tt", "cat text")) }
+	}
+	contest(b, 5, cat(berth), cat(sshd))
+}
+
+// BenchmarkConfigureAndMake builds libtool's libltdl. sshd has neither a gate nor a sandbox, so the ratio is the price of both.
+func BenchmarkConfigureAndMake(b *testing.B) {
+	_, berth, sshd := compared(b)
+	build := func(side side) func() time.Duration {
+		timed(b, side.client("libtoolize -q --copy --ltdl=source && cd source && autoreconf -fi"))
+		return func() time.Duration {
+			return timed(b, side.client("-o", sameKex, "cd $(mktemp -dp .) && export TMPDIR=$PWD && ../source/configure --enable-ltdl-convenience && make"))
+		}
+	}
+	contest(b, 7, build(berth), build(sshd))
+}
+
+func BenchmarkIdleConnection(b *testing.B) {
+	const connections = 100
+	_, berth, sshd := compared(b)
+	each := func(side side) float64 {
+		before := pssKiB(family(side.pid)...)
+		for range connections {
+			launch(b, side.client("-N", "-o", sameKex, "-o", "PermitLocalCommand=yes", "-o", "LocalCommand=echo ready")).expect("ready")
+		}
+		return (pssKiB(family(side.pid)...) - before) / connections
+	}
 	for b.Loop() {
-		s.berth("workspace", "stop", "shop").ok()
-		sshd = append(sshd, timed(reference(args...)))
-		stopped = append(stopped, timed(s.client("coder", "shop", args...)))
-		running = append(running, timed(s.client("coder", "shop", args...)))
+		report(b, "KiB", each(berth), each(sshd))
 	}
-	median := func(times []time.Duration) float64 {
-		slices.Sort(times)
-		return times[len(times)/2].Seconds() * 1000
+}
+
+// BenchmarkIdleWorkspace counts all of the daemon toward 100 workspaces that have each run a command, and then a shell in each.
+func BenchmarkIdleWorkspace(b *testing.B) {
+	const workspaces = 100
+	s := serve(b, "")
+	daemon := s.daemon.cmd.Process.Pid
+	for b.Loop() {
+		for i := range workspaces {
+			s.ssh("ada", fmt.Sprint("w", i), "true").ok()
+		}
+		guests := family(daemon)
+		time.Sleep(settling)
+		b.ReportMetric(pssKiB(guests...)/1024/workspaces, "MiB/workspace")
+		for i := range workspaces {
+			s.berth("open", "--workspace", fmt.Sprint("w", i)).ok()
+		}
+		time.Sleep(settling)
+		before := cpuTime(guests...)
+		time.Sleep(10 * time.Second)
+		b.ReportMetric(float64(cpuTime(guests...)-before)/float64(10*time.Second)*100, "%CPU")
+		b.ReportMetric(0, "ns/op")
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(sshd), "sshd-ms")
-	b.ReportMetric(median(running), "running-ms")
-	b.ReportMetric(median(stopped), "stopped-ms")
-	b.ReportMetric(median(running)/median(sshd), "running/sshd")
-	b.ReportMetric(median(stopped)/median(sshd), "stopped/sshd")
+}
+
+// settling is long enough for the daemon and its guests to give back what they no longer use.
+const settling = 12 * time.Second
+
+// BenchmarkParkedTerminal counts the daemon's own memory and that of its memfds, for shells that have filled their scrollback.
+func BenchmarkParkedTerminal(b *testing.B) {
+	const terminals, scrollbackKiB = 64, 1024
+	s := serve(b, "[terminals]\nlimit = 100\n")
+	daemon := s.daemon.cmd.Process.Pid
+	park := func() {
+		shell := s.shell("mia")
+		shell.press("seq 300000; echo end$?\r")
+		shell.expect("end0")
+		must(b, shell.cmd.Process.Kill())
+	}
+	used := func() float64 {
+		time.Sleep(settling)
+		return procNumber(daemon, "status", "RssAnon:") + memfdKiB(b, daemon)
+	}
+	for b.Loop() {
+		park()
+		before := used()
+		for range terminals {
+			park()
+		}
+		b.ReportMetric((used()-before)/terminals-scrollbackKiB, "KiB-beyond-scrollback")
+		b.ReportMetric(0, "ns/op")
+	}
+}
+
+func memfdKiB(t testing.TB, pid int) (sum float64) {
+	dir := fmt.Sprintf("/proc/%d/fd/", pid)
+	entries, err := os.ReadDir(dir)
+	must(t, err)
+	for _, entry := range entries {
+		if name, _ := os.Readlink(dir + entry.Name()); strings.HasPrefix(name, "/memfd:") {
+			if info, err := os.Stat(dir + entry.Name()); err == nil {
+				sum += float64(info.Sys().(*syscall.Stat_t).Blocks) / 2
+			}
+		}
+	}
+	return sum
 }
