@@ -1,5 +1,48 @@
 package config
 
-func (c *Config) imageFields(*layer) fields {
-	return fields{"image": func(v value) { v.choice("host") }}
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/berth-ssh/berth/internal/image"
+)
+
+func (c *Config) imageFields(l *layer) fields {
+	return fields{"image": setting(l, value.image, func(w *Workspace, ref string) { w.Image = ref })}
+}
+
+// image keeps a registry reference as it was written, and makes a path absolute.
+func (v value) image() string {
+	return parsed(v, func(text string) (string, error) {
+		if text = strings.TrimSpace(text); strings.EqualFold(text, image.Host) {
+			return "", nil
+		}
+		if kind, rest, inHome := strings.Cut(text, ":~/"); inHome {
+			home, err := os.UserHomeDir()
+			if err != nil {
+				return "", err
+			}
+			text = kind + ":" + filepath.Join(home, rest)
+		}
+		ref, err := image.ParseReference(text, filepath.Dir(v.file))
+		if ref.Local() {
+			text = ref.String()
+		}
+		return text, err
+	})
+}
+
+// Images lists the images that any table names.
+func (c *Config) Images() (refs []string) {
+	for _, l := range c.layers {
+		w := c.Workspace("")
+		for _, change := range l.changes {
+			change(&w)
+		}
+		if w.Image != "" {
+			refs = append(refs, w.Image)
+		}
+	}
+	return refs
 }

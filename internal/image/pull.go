@@ -1,0 +1,193 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/berth-ssh/berth/internal/disk"
+)
+
+// reportEvery is how often those who wait for a pull hear of it.
+const reportEvery = 100 * time.Millisecond
+
+// pull is the fetching of one reference, for everyone who asks for it meanwhile.
+type pull struct {
+	cancel context.CancelCauseFunc
+	// The store's mutex guards these. A pull that a login has asked for is wanted to its end.
+	waiting           int
+	wanted, abandoned bool
+
+	// fetched counts the source's bytes. stalled fires when they stop coming.
+	fetched, total atomic.Int64
+	stalled        *time.Timer
+
+	// done is closed once image and err are set.
+	done  chan struct{}
+	image Image
+	err   error
+}
+
+// Has reports whether the store has an image.
+func (s *Store) Has(ref Reference) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, ok := s.index.Names[ref.String()]
+	return ok
+}
+
+// Ensure pulls an image unless the store has it. The pull goes on if ctx ends. report is called on the caller's goroutine.
+func (s *Store) Ensure(ctx context.Context, ref Reference, report func(Progress)) error {
+	if s.Has(ref) {
+		return nil
+	}
+	_, err := s.await(ctx, ref, true, report)
+	return err
+}
+
+// Pull fetches what a reference names now. If ctx ends and nobody else has asked for the image, the pull is undone.
+func (s *Store) Pull(ctx context.Context, ref Reference, report func(Progress)) (Image, error) {
+	return s.await(ctx, ref, false, report)
+}
+
+func (s *Store) await(ctx context.Context, ref Reference, wanted bool, report func(Progress)) (Image, error) {
+	p, err := s.join(ref, wanted)
+	if err != nil {
+		return Image{}, err
+	}
+	defer s.leave(p)
+	ticker := time.NewTicker(reportEvery)
+	defer ticker.Stop()
+	for {
+		report(Progress{p.fetched.Load(), p.total.Load()})
+		select {
+		case <-p.done:
+			return p.image, p.err
+		case <-ctx.Done():
+			return Image{}, context.Cause(ctx)
+		case <-ticker.C:
+		}
+	}
+}
+
+func (s *Store) join(ref Reference, wanted bool) (*pull, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.ctx.Err(); err != nil {
+		return nil, err
+	}
+	p := s.pulls[ref.String()]
+	if p == nil || p.abandoned {
+		p = s.begin(ref)
+	}
+	p.waiting++
+	p.wanted = p.wanted || wanted
+	return p, nil
+}
+
+func (s *Store) leave(p *pull) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p.waiting--; p.waiting == 0 && !p.wanted {
+		p.abandoned = true
+		p.cancel(context.Canceled)
+	}
+}
+
+// begin is called with s.mu held.
+func (s *Store) begin(ref Reference) *pull {
+	ctx, cancel := context.WithCancelCause(s.ctx)
+	p := &pull{cancel: cancel, done: make(chan struct{})}
+	p.stalled = time.AfterFunc(s.limits.stall, func() { cancel(fmt.Errorf("nothing arrived for %v", s.limits.stall)) })
+	s.pulls[ref.String()] = p
+	s.pulling.Go(func() {
+		defer close(p.done)
+		if p.image, p.err = s.fetch(ctx, ref, p); p.err != nil && ctx.Err() != nil {
+			p.err = context.Cause(ctx)
+		}
+		p.stalled.Stop()
+		cancel(nil)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.pulls[ref.String()] == p {
+			delete(s.pulls, ref.String())
+		}
+	})
+	return p
+}
+
+func (s *Store) fetch(ctx context.Context, ref Reference, p *pull) (_ Image, err error) {
+	from, err := s.openSource(ctx, ref)
+	if err != nil {
+		return Image{}, err
+	}
+	if image, err := s.commit(ref, from.id, "", tree{}); !errors.Is(err, ErrAbsent) {
+		return image, err
+	}
+	scratch, err := s.scratch()
+	if err != nil {
+		return Image{}, err
+	}
+	defer func() { err = errors.Join(err, disk.RemoveTree(scratch)) }()
+	u, err := newUnpacker(filepath.Join(scratch, "root"), s.limits)
+	if err != nil {
+		return Image{}, err
+	}
+	p.total.Store(from.size)
+	for i, l := range from.layers {
+		digest, err := l.unpack(ctx, u, func(n int) {
+			p.fetched.Add(int64(n))
+			p.stalled.Reset(s.limits.stall)
+		})
+		if err != nil {
+			return Image{}, fmt.Errorf("layer %d of %d: %w", i+1, len(from.layers), err)
+		}
+		if from.id == "" {
+			from.id = digest
+		}
+	}
+	if err := settle(u.root); err != nil {
+		return Image{}, err
+	}
+	return s.commit(ref, from.id, u.root, tree{Size: u.bytes, Pulled: time.Now().UTC().Truncate(time.Second), Env: from.env})
+}
+
+// settle opens a tree's top to every user of a workspace, and returns once all of it is on the disk.
+func settle(root string) error {
+	dir, err := os.Open(root)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return errors.Join(dir.Chmod(0o755), os.NewSyscallError("syncfs", unix.Syncfs(int(dir.Fd()))))
+}
+
+// commit gives a name to the image with this ID. If the store lacks that, it takes the tree at root, or with none returns ErrAbsent.
+func (s *Store) commit(ref Reference, id, root string, t tree) (Image, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	known := s.index.has(id)
+	switch {
+	case known:
+		t = s.index.Trees[id]
+	case root == "":
+		return Image{}, ErrAbsent
+	default:
+		if err := disk.Rename(root, s.root(id)); err != nil {
+			return Image{}, err
+		}
+	}
+	if err := s.change(func(x index) { x.Trees[id], x.Names[ref.String()] = t, id }); err != nil {
+		if !known {
+			err = errors.Join(err, os.Rename(s.root(id), root))
+		}
+		return Image{}, err
+	}
+	return s.describe(ref.String(), id), nil
+}

@@ -1,0 +1,4 @@
+package state
+
+// Images is the directory of the image store.
+func (d *Dir) Images() string { return d.join("images") }
