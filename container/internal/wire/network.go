@@ -1,4 +1,12 @@
 package wire
 
-// Network asks the guest to prepare the way out. It carries a socket for the answer.
-type Network struct{}
+// Network asks the guest to prepare the way out, or to close it. It may be
+// repeated, by any daemon. It carries a socket, on which NetworkReady comes back.
+type Network struct {
+	Open bool `json:"open,omitempty"`
+}
+
+// NetworkReady carries the resolver's UDP socket, and for an open network a TCP listener for each address family.
+type NetworkReady struct {
+	Error string `json:"error,omitempty"`
+}
