@@ -8,11 +8,13 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/opencontainers/runc/libcontainer"
 	"golang.org/x/sys/unix"
 
+	"github.com/berth-ssh/berth/container/internal/guest"
 	"github.com/berth-ssh/berth/container/internal/stage"
 	"github.com/berth-ssh/berth/container/internal/trap"
 	"github.com/berth-ssh/berth/container/internal/wire"
@@ -41,12 +43,20 @@ type Spec struct {
 	// The packages of the last container are dropped, unless KeepPackages is set.
 	System       string
 	KeepPackages bool
+	Mounts       []Mount
+	Disk         Disk
 
 	// Limits for all sessions together. Zero CPUs means an equal share and no cap.
 	Memory int64
 	CPUs   float64
 	Pids   int64
 }
+
+// SpecError says what a container's Spec rules out, or why it cannot be met. Its
+// text is for the container's user: it has the next step, and no path of the host.
+type SpecError struct{ Reason string }
+
+func (e *SpecError) Error() string { return e.Reason }
 
 // record is what a later daemon needs to take a container over. It is written
 // last and removed first, so a container without one was starting or stopping.
@@ -60,7 +70,12 @@ type record struct {
 	NoteKey string `json:"note_key"`
 	Image   Image  `json:"image"`
 	// NoPackages says why the root of an image could not be made writable for the installer.
-	NoPackages string `json:"no_packages,omitempty"`
+	NoPackages  string   `json:"no_packages,omitempty"`
+	MountPoints []string `json:"mount_points,omitempty"`
+	Capped      bool     `json:"capped,omitempty"`
+	// PIDNamespace is the inode of that, and is set only for a container without cgroups.
+	PIDNamespace uint64 `json:"pid_namespace,omitempty"`
+	GuestPID     int    `json:"guest_pid"`
 }
 
 type fileID struct {
@@ -81,6 +96,11 @@ func (r *Runtime) Start(spec Spec) (*Container, error) {
 	if spec.FirstID <= 0 || spec.Memory <= 0 || spec.Pids <= 0 {
 		return nil, errors.New("a container needs a uid range, a memory limit and a process limit")
 	}
+	if spec.Disk.Size > 0 || spec.Disk.exists() {
+		if err := r.CanLimit("disk"); err != nil {
+			return nil, &SpecError{"its disk cannot be mounted: " + err.Error()}
+		}
+	}
 	if err := r.reserve(spec.Name); err != nil {
 		return nil, err
 	}
@@ -93,22 +113,13 @@ func (r *Runtime) Start(spec Spec) (*Container, error) {
 }
 
 func (c *Container) boot(spec Spec) (err error) {
-	dir := c.runtime.dir(c.name)
-	if c.record.Home, err = identify(spec.Home); err != nil {
+	var box *libcontainer.Container
+	l := layout{home: spec.Home, system: spec.System}
+	create := func() (err error) {
+		box, err = c.create(spec, &l)
 		return err
 	}
-	var box *libcontainer.Container
-	create := func() (err error) {
-		l := layout{home: spec.Home, system: spec.System}
-		if err := c.layRoot(spec, &l); err != nil {
-			return fmt.Errorf("lay out the image: %w", err)
-		}
-		if box, err = libcontainer.Create(dir, "runc", sandbox(spec, l, c.tree)); err != nil {
-			return err
-		}
-		return c.startGuest(box)
-	}
-	if !rootless() && spec.Image.Root != "" {
+	if !rootless() && (spec.Image.Root != "" || len(spec.Mounts) > 0 || spec.Disk.Size > 0 || spec.Disk.exists()) {
 		err = stage.Run(create)
 	} else {
 		err = create()
@@ -116,11 +127,10 @@ func (c *Container) boot(spec Spec) (err error) {
 	if err != nil {
 		return err
 	}
-	pid, err := c.init.Pid()
-	if err != nil {
+	if c.record.Home, err = identify(spec.Home); err != nil {
 		return err
 	}
-	tasks, err := c.tree.Divide(pid, spec.FirstID, spec.Memory, spec.Pids)
+	tasks, err := c.divide(spec)
 	defer wire.CloseAll(tasks)
 	if err != nil {
 		return fmt.Errorf("set the limits: %w", err)
@@ -134,18 +144,63 @@ func (c *Container) boot(spec Spec) (err error) {
 	if err := c.guest.Send(wire.Request{Enter: &wire.Enter{}}, tasks...); err != nil {
 		return err
 	}
+	if err := c.verifyMounts(l.expected); err != nil {
+		return err
+	}
+	if c.runtime.noCgroups {
+		if c.record.PIDNamespace, err = c.pidNamespace(); err != nil {
+			return err
+		}
+	}
 	data, err := json.Marshal(c.record)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, recordFile), data, 0o600)
+	return os.WriteFile(c.path(recordFile), data, 0o600)
+}
+
+// create leaves the container's first process waiting for Exec.
+func (c *Container) create(spec Spec, l *layout) (*libcontainer.Container, error) {
+	if err := c.layDisk(spec, l); err != nil {
+		return nil, fmt.Errorf("prepare the disk: %w", err)
+	}
+	if err := c.layRoot(spec, l); err != nil {
+		return nil, fmt.Errorf("lay out the image: %w", err)
+	}
+	if err := c.layMounts(spec, l); err != nil {
+		return nil, err
+	}
+	config, env := sandbox(spec, *l, c.tree), []string{"GOMAXPROCS=1", "HOME=/"}
+	if rootless() {
+		c.runtime.withoutRoot(config)
+		env = append(env, guest.Nest+"=1")
+	}
+	if slices.ContainsFunc(spec.Mounts, func(m Mount) bool { return !m.ReadOnly }) {
+		env = append(env, guest.NoSetID+"=1")
+	}
+	box, err := libcontainer.Create(c.runtime.dir(c.name), "runc", config)
+	if err != nil {
+		return nil, err
+	}
+	return box, c.startGuest(box, env)
+}
+
+// divide notes which process the guest is, and sets the sessions apart from it.
+func (c *Container) divide(spec Spec) (tasks []int, err error) {
+	pid, err := c.init.Pid()
+	if err == nil {
+		c.record.GuestPID, err = pid, c.noteGuest(pid)
+	}
+	if err != nil || c.runtime.noCgroups {
+		return nil, err
+	}
+	return c.tree.Divide(pid, c.hostID(0), spec.Memory, spec.Pids)
 }
 
 // path names a file in the container's directory.
 func (c *Container) path(name string) string { return filepath.Join(c.runtime.dir(c.name), name) }
 
-// startGuest leaves the container's first process waiting for Exec.
-func (c *Container) startGuest(box *libcontainer.Container) error {
+func (c *Container) startGuest(box *libcontainer.Container, env []string) error {
 	listener, err := listen(filepath.Join(c.runtime.dir(c.name), socketFile))
 	if err != nil {
 		return fmt.Errorf("make the guest's socket: %w", err)
@@ -154,7 +209,7 @@ func (c *Container) startGuest(box *libcontainer.Container) error {
 	init := &libcontainer.Process{
 		Init:       true,
 		Args:       guestArgs(),
-		Env:        []string{"GOMAXPROCS=1", "HOME=/"},
+		Env:        env,
 		Cwd:        "/",
 		ExtraFiles: []*os.File{listener},
 	}
@@ -239,7 +294,10 @@ func (c *Container) adopt(home string) error {
 	if id, err := identify(home); err != nil || id != c.record.Home {
 		return errors.New("its directory was removed or replaced")
 	}
-	if err := c.connect(); err != nil {
+	if c.runtime.noCgroups != (c.record.PIDNamespace != 0) {
+		return errors.New("only one of the two daemons has cgroups")
+	}
+	if err := c.connect(); err != nil || c.runtime.noCgroups {
 		return err
 	}
 	ids, err := c.tree.SessionIDs()

@@ -80,8 +80,11 @@ func (c *Container) Start(command Command) (*Process, error) {
 	}
 	var report *net.UnixConn
 	p, err := c.start(command.request(c.record.Image), func(p *Process) (theirs []int, err error) {
+		c.mu.Lock()
+		p.launching = true
+		c.mu.Unlock()
 		if command.Terminal == nil {
-			if theirs, err = p.openPipes(c.record.FirstID+wire.UID, command.Merged); err != nil {
+			if theirs, err = p.openPipes(c.hostID(wire.UID), command.Merged); err != nil {
 				return theirs, err
 			}
 		}
@@ -97,6 +100,7 @@ func (c *Container) Start(command Command) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer p.launched()
 	if err := p.awaitLaunch(report, command); err != nil {
 		_ = p.Kill()
 		p.Close()
@@ -150,12 +154,12 @@ func (p *Process) awaitLaunch(socket *net.UnixConn, command Command) error {
 // start has the guest start a process. streams returns its standard streams, which start closes.
 func (c *Container) start(request *wire.Start, streams func(*Process) ([]int, error)) (*Process, error) {
 	p := c.newProcess(request.ID)
-	group, err := c.register(p)
+	group, err := c.register(p, request)
 	if err != nil {
 		return nil, err
 	}
 	ends, err := streams(p)
-	theirs := append([]int{group}, ends...)
+	theirs := append(group, ends...)
 	if err == nil {
 		err = c.guest.Send(wire.Request{Start: request}, theirs...)
 	}
@@ -167,7 +171,7 @@ func (c *Container) start(request *wire.Start, streams func(*Process) ([]int, er
 		p.Close()
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if !p.exited {
+		if p.launching = false; !p.exited {
 			c.ended(p)
 		}
 		return nil, err
@@ -176,16 +180,16 @@ func (c *Container) start(request *wire.Start, streams func(*Process) ([]int, er
 }
 
 // register makes the session's cgroup under the lock, so that none appears behind a stop.
-func (c *Container) register(p *Process) (group int, err error) {
+func (c *Container) register(p *Process, request *wire.Start) (group []int, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.processes == nil {
-		return -1, ErrStopped
+		return nil, ErrStopped
 	}
 	if c.foreign {
-		return -1, ErrForeign
+		return nil, ErrForeign
 	}
-	if group, err = p.group.Create(c.record.FirstID); err == nil {
+	if group, err = c.createGroup(p, request); err == nil {
 		c.track(p)
 	}
 	return group, err

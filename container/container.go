@@ -51,6 +51,8 @@ type Container struct {
 	stopErr error
 	relay   relayClient
 	network network
+	// installing is full while the installer runs.
+	installing chan struct{}
 
 	mu sync.Mutex
 	// processes has an entry for as long as a session's cgroup exists. It is nil once the guest is gone.
@@ -63,7 +65,8 @@ type Container struct {
 func (r *Runtime) newContainer(name string, rec record) *Container {
 	return &Container{
 		runtime: r, name: name, record: rec, tree: r.tree(name),
-		done: make(chan struct{}), processes: map[string]*Process{}, sockets: map[io.Closer]bool{},
+		done: make(chan struct{}), installing: make(chan struct{}, 1),
+		processes: map[string]*Process{}, sockets: map[io.Closer]bool{},
 	}
 }
 
@@ -100,7 +103,9 @@ func (c *Container) Stop() error {
 		defer impatient.Stop()
 		_ = c.guest.Send(wire.Request{Stop: true})
 		<-c.done
+		c.installing <- struct{}{} // the installer ends with done, and clears up after itself first
 		c.stopErr = c.destroy()
+		<-c.installing
 	})
 	return c.stopErr
 }
@@ -195,7 +200,7 @@ func (c *Container) ended(p *Process) {
 
 // collect forgets an ended session if its last process has gone. c.mu is held.
 func (c *Container) collect(p *Process) {
-	if p.exited && c.processes[p.id] == p && p.group.Remove() {
+	if p.exited && c.processes[p.id] == p && p.removeGroup() {
 		delete(c.processes, p.id)
 		p.vanish()
 		c.letGo(p)

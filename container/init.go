@@ -23,7 +23,11 @@ import (
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
-const guestArgument = "guest"
+const (
+	guestArgument = "guest"
+	// probeArgument starts a process that ends at once, for the sake of its namespaces.
+	probeArgument = "namespace-probe"
+)
 
 // guestArgs start the guest. libcontainer has sealed this file against the container (CVE-2019-5736).
 func guestArgs() []string { return []string{"/proc/self/exe", guestArgument} }
@@ -34,7 +38,11 @@ func Init() (handled bool, err error) {
 	switch {
 	case len(os.Args) == 1 && (os.Args[0] == wire.SFTP || os.Args[0] == wire.ReadOnlySFTP || os.Args[0] == wire.Relay):
 		return true, runBuiltin(os.Args[0])
+	case len(os.Args) > 2 && os.Args[1] == installerArgument && os.Getpid() == 1:
+		return true, runInstaller(os.Args[2:])
 	case len(os.Args) != 2:
+	case os.Args[1] == probeArgument:
+		return true, nil
 	case os.Args[1] == "init" && os.Getenv("_LIBCONTAINER_INITPIPE") != "":
 		libcontainer.Init() // ends in exec or exit
 	case os.Args[1] == guestArgument && os.Getpid() == 1:

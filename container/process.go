@@ -33,7 +33,7 @@ type Process struct {
 
 	container *Container
 	id        string
-	group     cgroup.Session
+	group     group
 	terminal  *os.File
 	outputs   []*output
 	answer    chan answer
@@ -49,13 +49,14 @@ type Process struct {
 
 	// The container's mutex guards these.
 	answered, exited     bool
+	launching            bool
 	before               cgroup.Strain
 	alone, killedForPids bool
 }
 
 func (c *Container) newProcess(id string) *Process {
 	return &Process{
-		container: c, id: id, group: c.tree.Session(id),
+		container: c, id: id, group: c.group(id),
 		answer: make(chan answer, 1), done: make(chan struct{}), gone: make(chan struct{}),
 	}
 }

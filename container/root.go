@@ -34,6 +34,8 @@ type layout struct {
 	home, system string
 	mounts       []*configs.Mount
 	hidden       []string
+	// expected is what must be found at the place of each Mount.
+	expected map[string]fileID
 }
 
 func readOnlyBind(source, destination string) *configs.Mount {
@@ -47,6 +49,9 @@ func readOnlyBind(source, destination string) *configs.Mount {
 func (c *Container) layRoot(spec Spec, l *layout) error {
 	l.root = c.path("root")
 	layer := rootfs.Layer{Dir: l.root, Hostname: spec.Name}
+	for _, m := range spec.Mounts {
+		layer.MountPoints = append(layer.MountPoints, m.At)
+	}
 	image := spec.Image.Root
 	switch {
 	case image == "":

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/berth-ssh/berth/container/internal/cgroup"
+	"github.com/berth-ssh/berth/container/internal/volume"
 )
 
 // runRoot holds what lasts only as long as the containers do. It is apart from
@@ -16,12 +17,13 @@ import (
 // to all, and because a workspace must be able to start when that disk is full.
 const runRoot = "/run/berth"
 
-// rootless reports whether containers have only the daemon's own uid to run as.
-func rootless() bool { return os.Geteuid() != 0 }
-
 // Runtime is the containers of one daemon and of its predecessors.
 type Runtime struct {
 	id string
+	// root is runRoot, and base the group that holds the containers' own. Both differ without root.
+	root      string
+	base      cgroup.Tree
+	noCgroups bool
 
 	mu sync.Mutex
 	// live are the containers that have directories. The shared parent directories go with the last one.
@@ -31,17 +33,11 @@ type Runtime struct {
 // NewRuntime returns the runtime that owner names, such as a state directory's
 // path. Only one process at a time may use an owner.
 func NewRuntime(owner string) (*Runtime, error) {
-	if os.Geteuid() != 0 {
-		return nil, errors.New("starting containers needs root; run berth with sudo")
-	}
-	if err := cgroup.Check(); err != nil {
+	sum := sha256.Sum256([]byte(owner))
+	r := &Runtime{id: fmt.Sprintf("%x", sum[:6]), root: runRoot, live: map[string]bool{}}
+	if err := r.findPlaces(); err != nil {
 		return nil, err
 	}
-	if self, err := os.Stat("/proc/self/exe"); err == nil && self.Mode()&0o001 == 0 {
-		return nil, errors.New("this binary also runs inside containers, under other uids; make it executable for all with chmod a+x")
-	}
-	sum := sha256.Sum256([]byte(owner))
-	r := &Runtime{id: fmt.Sprintf("%x", sum[:6]), live: map[string]bool{}}
 	entries, err := os.ReadDir(r.dir(""))
 	if err != nil && !os.IsNotExist(err) {
 		return nil, err
@@ -50,6 +46,42 @@ func NewRuntime(owner string) (*Runtime, error) {
 		r.live[entry.Name()] = true
 	}
 	return r, nil
+}
+
+func (r *Runtime) findPlaces() (err error) {
+	if rootless() {
+		base, delegated := cgroup.Delegated()
+		r.base, r.noCgroups = base, !delegated
+		if err := checkUserNamespaces(); err != nil {
+			return err
+		}
+		r.root, err = userRunRoot()
+		return err
+	}
+	if self, err := os.Stat("/proc/self/exe"); err == nil && self.Mode()&0o001 == 0 {
+		return errors.New("this binary also runs inside containers, under other uids; make it executable for all with chmod a+x")
+	}
+	return cgroup.Check()
+}
+
+// CanLimit says why "memory", "pids", "cpus" or "disk" cannot be enforced here, if it cannot. Containers
+// start all the same without the first two where there are no cgroups, and Process.Kill then relies on a tag.
+func (r *Runtime) CanLimit(name string) error {
+	controller := name
+	if name == "cpus" {
+		controller = "cpu"
+	}
+	switch {
+	case name == "disk" && rootless():
+		return errors.New("that needs root; run berth with sudo")
+	case name == "disk":
+		return volume.Check()
+	case r.noCgroups:
+		return errors.New("no cgroup v2 is delegated to this user; run berth with sudo, or under `systemd-run --user --scope -p Delegate=yes`")
+	case !r.base.Has(controller):
+		return errors.New("its cgroup controller is off, or is not delegated; see docs/rootless.md")
+	}
+	return nil
 }
 
 // Names lists the containers, including those that an earlier daemon left. Pass each of those to Adopt.
@@ -63,9 +95,9 @@ func (r *Runtime) Names() []string {
 	return names
 }
 
-func (r *Runtime) dir(name string) string { return filepath.Join(runRoot, r.id, name) }
+func (r *Runtime) dir(name string) string { return filepath.Join(r.root, r.id, name) }
 
-func (r *Runtime) parentTree() cgroup.Tree { return cgroup.Tree("/berth-" + r.id) }
+func (r *Runtime) parentTree() cgroup.Tree { return r.base + cgroup.Tree("/berth-"+r.id) }
 
 // tree has a prefix because cgroup v1 keeps files such as "tasks" in the same directory.
 func (r *Runtime) tree(name string) cgroup.Tree { return r.parentTree() + cgroup.Tree("/ws-"+name) }
@@ -82,11 +114,15 @@ func (r *Runtime) reserve(name string) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, dir := range []string{runRoot, r.dir(""), r.dir(name)} {
-		if err := os.Mkdir(dir, 0o711); err != nil && !os.IsExist(err) {
+	mode := os.FileMode(0o711)
+	if rootless() {
+		mode = 0o700
+	}
+	for _, dir := range []string{r.root, r.dir(""), r.dir(name)} {
+		if err := os.Mkdir(dir, mode); err != nil && !os.IsExist(err) {
 			return err
 		}
-		if err := os.Chmod(dir, 0o711); err != nil {
+		if err := os.Chmod(dir, mode); err != nil {
 			return err
 		}
 	}
@@ -98,11 +134,12 @@ func (r *Runtime) reserve(name string) error {
 // name alone, so it also clears up after a daemon that died half-way through a
 // start. The container's mounts go with its mount namespace.
 func (r *Runtime) destroy(name string) error {
-	tree := r.tree(name)
-	if err := tree.Kill(); err != nil {
-		return err
+	if rootless() { // its daemon may have had other cgroups than this one, or none
+		if err := r.killGuest(name); err != nil {
+			return err
+		}
 	}
-	if err := tree.Remove(); err != nil {
+	if err := r.removeTree(r.tree(name)); err != nil {
 		return err
 	}
 	if err := os.RemoveAll(r.dir(name)); err != nil {
@@ -113,5 +150,15 @@ func (r *Runtime) destroy(name string) error {
 	if delete(r.live, name); len(r.live) > 0 {
 		return nil
 	}
-	return errors.Join(r.parentTree().Remove(), os.RemoveAll(r.dir("")))
+	return errors.Join(r.removeTree(r.parentTree()), os.RemoveAll(r.dir("")))
+}
+
+func (r *Runtime) removeTree(tree cgroup.Tree) error {
+	if r.noCgroups {
+		return nil
+	}
+	if err := tree.Kill(); err != nil {
+		return err
+	}
+	return tree.Remove()
 }

@@ -54,7 +54,10 @@ func openPipe(inward bool, owner int) (ours *os.File, theirs int, err error) {
 		wire.CloseAll(ends[:])
 		return nil, -1, err
 	}
-	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, pipeSize) // only speed depends on it
+	// Only speed depends on it. An ordinary user has an allowance for all pipes, past which new ones are tiny.
+	if !rootless() {
+		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, pipeSize)
+	}
 	return os.NewFile(uintptr(fd), "pipe"), theirs, nil
 }
 

@@ -31,9 +31,6 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if os.Geteuid() != 0 {
-		return errors.New("the server needs root to start containers; run `sudo berth serve`")
-	}
 	dir, err := state.Open(cfg.StateDir)
 	if err != nil {
 		return err
@@ -53,6 +50,10 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 	core, err := workspace.Open(dir, cfg, listeners[0].Addr().String(), tree.Inside, log)
 	if err != nil {
 		return err
+	}
+
+	if what, why := core.Unenforced(); why != nil {
+		log.Warn("not enforced: "+what, "cause", why)
 	}
 
 	closeWeb, err := serveWeb(core, &tree, log, stdout)

@@ -22,13 +22,13 @@ func (c Commands) Inside(ctx context.Context, caller *workspace.Caller, args []s
 
 // insideTree has only the commands that need no identity.
 func (in *invocation) insideTree() *cobra.Command {
-	root := group("berth", "What a process in a workspace can ask of berth", "  berth history --digest", in.historyCommand())
+	root := group("berth", "What a process in a workspace can ask of berth", "  berth install ripgrep\n  berth history --digest", in.historyCommand(), in.installCommand())
 	root.FParseErrWhitelist.UnknownFlags = true
 	root.RunE = func(c *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return c.Help()
 		}
-		return &workspace.Error{Code: session.ExitRefused, Message: "inside a workspace there is only `berth history`, " +
+		return &workspace.Error{Code: session.ExitRefused, Message: "inside a workspace there is only `berth history` and `berth install`, " +
 			"since a process has no identity of its own; send other commands over SSH, as in `ssh HOST berth list`"}
 	}
 	return root

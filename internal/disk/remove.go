@@ -3,6 +3,7 @@ package disk
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -17,7 +18,7 @@ const maxDepth = 32
 // link. Unlike os.RemoveAll it takes any depth: deep parts are moved to the top first.
 func RemoveTree(path string) error {
 	for {
-		top, err := openDir(unix.AT_FDCWD, path)
+		top, err := openOwnDir(unix.AT_FDCWD, path)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
@@ -47,6 +48,17 @@ func openDir(parent int, name string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), "directory"), nil
 }
 
+// openOwnDir also takes back the rights to empty a directory, which only root does without. Go's module cache is read-only.
+func openOwnDir(parent int, name string) (*os.File, error) {
+	if os.Geteuid() != 0 {
+		if fd, err := unix.Openat(parent, name, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0); err == nil {
+			_ = unix.Chmod(fmt.Sprint("/proc/self/fd/", fd), 0o700) // what fails next says why
+			unix.Close(fd)
+		}
+	}
+	return openDir(parent, name)
+}
+
 func empty(top int, dir *os.File, depth int) error {
 	for {
 		entries, err := dir.Readdirnames(1024)
@@ -68,14 +80,14 @@ func remove(top, parent int, name string, depth int) error {
 	if err := unix.Unlinkat(parent, name, 0); !errors.Is(err, unix.EISDIR) {
 		return err
 	}
-	if depth == maxDepth {
-		return unix.Renameat(parent, name, top, rand.Text())
-	}
-	dir, err := openDir(parent, name)
+	dir, err := openOwnDir(parent, name)
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
+	if depth == maxDepth {
+		return unix.Renameat(parent, name, top, rand.Text())
+	}
 	if err := empty(top, dir, depth+1); err != nil {
 		return err
 	}

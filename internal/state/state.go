@@ -30,7 +30,9 @@ func AuditDir(path string) string { return filepath.Join(path, "audit") }
 type Dir struct {
 	// Path is absolute and has no links.
 	Path string
-	lock *os.File
+	// Sizes measures the workspaces' files.
+	Sizes disk.Gauge
+	lock  *os.File
 }
 
 // Open takes the state directory at path, making it if need be.

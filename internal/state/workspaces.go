@@ -34,9 +34,6 @@ type Workspace struct {
 // Home is the directory that a workspace sees as /workspace.
 func (d *Dir) Home(name string) string { return d.join(workspacesDir, name, homeDir) }
 
-// System holds the packages that were installed in a workspace, and their downloads.
-func (d *Dir) System(name string) string { return d.join(workspacesDir, name, "system") }
-
 // Workspaces lists the workspaces, and clears away what a crash left of others.
 // One that cannot be read is returned among the problems, and left as it is.
 func (d *Dir) Workspaces() (workspaces []Workspace, problems []error, err error) {

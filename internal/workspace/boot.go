@@ -1,12 +1,10 @@
 package workspace
 
 import (
-	"context"
+	"errors"
 
 	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/container"
-	"github.com/berth-ssh/berth/internal/config"
-	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/session"
 )
@@ -21,43 +19,41 @@ func (c *Core) boot(w *workspace, user identity.User) error {
 	if err := c.trail.Append(start, priority(user)); err != nil {
 		return c.fault("record the start of "+w.name+" in the audit trail", w.name, err)
 	}
-	cfg := c.Config()
-	settings := cfg.Workspace(w.name)
-	hide := append([]string{c.dir.Path, cfg.File, "/home", "/root"}, cfg.KeyFiles...)
-	box, err := c.runtime.Start(container.Spec{
-		Name: w.name, Home: c.dir.Home(w.name), FirstID: w.record.FirstID, Hide: hide,
-		Image: container.Image{Name: image.Name, ID: image.ID, Root: image.Root, Env: image.Env}, System: c.dir.System(w.name),
-		Memory: settings.Memory, CPUs: settings.CPUs, Pids: settings.Pids,
-	})
+	var box *container.Container
+	spec, err := c.spec(w, image)
+	if err == nil {
+		box, err = c.runtime.Start(spec)
+	}
+	c.dir.Sizes.Changes(c.dir.Files(w.name))
 	if err != nil {
 		c.owe(start.Closing(session.StartFailed))
+		if reason, ok := errors.AsType[*container.SpecError](err); ok {
+			c.log.Error("cannot start a workspace", "workspace", w.name, "error", err)
+			return failed("cannot start %s: %v", w.name, reason)
+		}
 		return c.fault("start the workspace "+w.name, w.name, err)
 	}
 	c.attach(w, box)
 	return c.connectNetwork(w)
 }
 
-// checkHost refuses a configuration that asks for what this host cannot enforce. It is called at start-up and before a reload.
-func (c *Core) checkHost(*config.Config) error { return nil }
-
-// installPackages returns once a running workspace has its configured packages. w's transition lock is not held. con may be nil.
-func (c *Core) installPackages(context.Context, *workspace, *run, *console.Console) {}
-
-// mountPoints are the paths at which a running workspace has host directories.
-func (r *run) mountPoints() []string { return nil }
-
-// Usage is what a workspace takes of the host.
-type Usage struct {
-	Image string `json:"image"`
-	// Memory and Disk are in bytes.
-	Memory int64 `json:"memory"`
-	// CPUSeconds counts from the container's start.
-	CPUSeconds float64 `json:"cpu_seconds"`
-	Disk       int64   `json:"disk"`
+// spec describes the container that a workspace is to have. w's transition lock is held.
+func (c *Core) spec(w *workspace, image rootImage) (spec container.Spec, err error) {
+	cfg := c.Config()
+	settings := cfg.Workspace(w.name)
+	spec = container.Spec{
+		Name: w.name, Home: c.dir.Home(w.name), System: c.dir.System(w.name), FirstID: w.record.FirstID,
+		Hide:   append([]string{c.dir.Path, cfg.File, "/home", "/root"}, cfg.KeyFiles...),
+		Image:  container.Image{Name: image.Name, ID: image.ID, Root: image.Root, Env: image.Env},
+		Disk:   container.Disk{File: c.dir.Disk(w.name), Size: settings.Filesystem.Disk},
+		Memory: settings.Memory, CPUs: settings.CPUs, Pids: settings.Pids,
+	}
+	for _, m := range settings.Filesystem.Mounts {
+		spec.Mounts = append(spec.Mounts, container.Mount(m))
+	}
+	spec.KeepPackages, err = c.keepPackages(w, spec.Image, settings.Filesystem)
+	return spec, err
 }
 
-// usage is called without the core's mutex. r is nil for a stopped workspace.
-func (c *Core) usage(*workspace, *run) Usage { return Usage{Image: "host"} }
-
-// releaseDisk is called before a stopped workspace's files are deleted.
-func (c *Core) releaseDisk(*workspace) error { return nil }
+// mountPoints are the paths at which a running workspace has host directories.
+func (r *run) mountPoints() []string { return r.box.MountPoints() }

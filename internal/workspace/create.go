@@ -3,6 +3,7 @@ package workspace
 import (
 	"errors"
 	"hash/crc32"
+	"os"
 	"sync"
 	"time"
 
@@ -20,9 +21,10 @@ const (
 
 // workspace is a name that is in use.
 type workspace struct {
-	name    string
-	record  state.Workspace
-	journal *journal.Journal
+	name     string
+	record   state.Workspace
+	journal  *journal.Journal
+	packages packages
 
 	// transition is held while the workspace is made, started, stopped or
 	// deleted, and while a process starts in it.
@@ -55,7 +57,7 @@ func (c *Core) enter(name string, user identity.User) (*workspace, error) {
 		if w.made {
 			return w, nil
 		}
-		if err := c.dir.CreateWorkspace(w.record, w.record.FirstID+container.UserID); err != nil {
+		if err := c.dir.CreateWorkspace(w.record, owner(w.record)); err != nil {
 			c.forget(w)
 			w.transition.Unlock()
 			return nil, c.fault("make the workspace "+name, name, err)
@@ -65,6 +67,14 @@ func (c *Core) enter(name string, user identity.User) (*workspace, error) {
 		c.mu.Unlock()
 		return w, nil
 	}
+}
+
+// owner is the host uid and gid of a workspace's user, as chown takes it. Without root, that is the daemon's own.
+func owner(record state.Workspace) int {
+	if os.Geteuid() != 0 {
+		return -1
+	}
+	return record.FirstID + container.UserID
 }
 
 // claim finds a workspace, or reserves its name and its uids.

@@ -15,7 +15,7 @@ const (
 	insideUser = "@workspace"
 	// maxInside bounds the commands that one container has under way, and insideTimeout each of them.
 	maxInside     = 16
-	insideTimeout = 10 * time.Minute
+	insideTimeout = installTimeout + time.Minute
 )
 
 // Inside answers `berth ARGS` for a process in a workspace, and returns the exit code.

@@ -3,6 +3,7 @@
 //
 //	CONTAINER/             CPU limit; memory and process limits with room for the guest
 //	  guest/               the guest (v2 only, where processes live in leaves)
+//	  installer/           the package manager, while it runs
 //	  sessions/            the workspace's memory and process limits
 //	    ID/                one session, so that all of it can be killed (v2 tree)
 //	      mark-*/          an agent's program within it, and its descendants
@@ -54,6 +55,9 @@ func (t Tree) dir(controller string) string {
 	}
 	return filepath.Join(mountPoint, controller, string(t))
 }
+
+// Installer names the groups of the container's package manager.
+func (t Tree) Installer() Tree { return t + "/installer" }
 
 func (t Tree) sessions(controller string) string {
 	return filepath.Join(t.dir(controller), sessionsDir)

@@ -14,6 +14,9 @@ import (
 
 // harden sets up what every session inherits from the calling thread.
 func harden() error {
+	if err := finishNesting(); err != nil {
+		return fmt.Errorf("become the workspace's user: %w", err)
+	}
 	if err := resetSignals(); err != nil {
 		return fmt.Errorf("reset signals: %w", err)
 	}
@@ -25,6 +28,11 @@ func harden() error {
 	}
 	if err := seccomp.Install(); err != nil {
 		return fmt.Errorf("install the seccomp filter: %w", err)
+	}
+	if os.Getenv(NoSetID) != "" {
+		if err := seccomp.ForbidSetID(); err != nil {
+			return fmt.Errorf("forbid setuid files: %w", err)
+		}
 	}
 	return nil
 }

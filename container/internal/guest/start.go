@@ -5,6 +5,8 @@ import (
 	"os"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
@@ -23,16 +25,18 @@ func (g *guest) start(c call) {
 		return
 	}
 
-	attr := syscall.ProcAttr{Sys: &syscall.SysProcAttr{
-		Setsid:      true,
-		Credential:  &syscall.Credential{Uid: wire.UID, Gid: wire.GID},
-		UseCgroupFD: true,
-		CgroupFD:    c.fds[0],
-	}}
+	attr := syscall.ProcAttr{Sys: &syscall.SysProcAttr{Setsid: true}}
+	if !isUser() {
+		attr.Sys.Credential = &syscall.Credential{Uid: wire.UID, Gid: wire.GID}
+	}
+	streams := c.fds
+	if c.Start.Tag == 0 {
+		attr.Sys.UseCgroupFD, attr.Sys.CgroupFD, streams = true, c.fds[0], c.fds[1:]
+	}
 	for _, variable := range c.Start.Env {
 		attr.Env = append(attr.Env, string(variable))
 	}
-	for _, fd := range c.fds[1:] {
+	for _, fd := range streams {
 		attr.Files = append(attr.Files, uintptr(fd))
 	}
 	var tty *os.File
@@ -50,7 +54,7 @@ func (g *guest) start(c call) {
 		attr.Sys.Setctty = true
 	}
 
-	pid, err := startProgram(c.Start, attr)
+	pid, err := startTagged(c.Start, attr)
 	if err != nil {
 		tty.Close()
 		fail(err)
@@ -59,6 +63,17 @@ func (g *guest) start(c call) {
 	s := &session{tty: tty, files: map[string]int{}}
 	g.sessions[c.Start.ID], g.children[pid] = s, child{c.Start.ID, s}
 	_ = g.daemon.Send(wire.Event{Started: &answer}, attached...)
+}
+
+// startTagged gives a process its tag from its first moment: the guest wears that for the fork.
+func startTagged(request *wire.Start, attr syscall.ProcAttr) (pid int, err error) {
+	if request.Tag != 0 {
+		if err := unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: request.Tag, Max: unix.RLIM_INFINITY}); err != nil {
+			return 0, err
+		}
+		defer unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: unix.RLIM_INFINITY, Max: unix.RLIM_INFINITY}) //nolint:errcheck // as above, it worked
+	}
+	return startProgram(request, attr)
 }
 
 // startProgram starts berth itself. As in OpenSSH, a home directory that cannot

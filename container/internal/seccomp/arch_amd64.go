@@ -15,3 +15,5 @@ var allowedOnArch = [...]uint32{
 	// Thread-local storage.
 	unix.SYS_ARCH_PRCTL,
 }
+
+var modeCallsOnArch = [...]modeCall{{unix.SYS_CHMOD, 1, 0}, {unix.SYS_MKNOD, 1, 0}, {unix.SYS_CREAT, 1, 0}, {unix.SYS_OPEN, 2, 1}}

@@ -34,9 +34,11 @@ const (
 		unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
 )
 
-// Install puts every thread of the process, and all its descendants, under the filter.
-func Install() error {
-	raw, err := bpf.Assemble(program())
+// Install puts every thread of the process, and all its descendants, under the filter. It also allows the extra calls.
+func Install(extra ...uint32) error { return install(program(extra...)) }
+
+func install(program []bpf.Instruction) error {
+	raw, err := bpf.Assemble(program)
 	if err != nil {
 		return err
 	}
@@ -56,7 +58,7 @@ func Install() error {
 	return nil
 }
 
-func program() []bpf.Instruction {
+func program(extra ...uint32) []bpf.Instruction {
 	// Another architecture (i386 on amd64) numbers its calls differently.
 	p := []bpf.Instruction{
 		bpf.LoadAbsolute{Off: archOffset, Size: 4},
@@ -79,7 +81,7 @@ func program() []bpf.Instruction {
 		byArgument(unix.SYS_PERSONALITY, 0, bpf.JumpEqual, personalities, allow, notPermitted),
 	)
 
-	numbers := slices.Concat(allowed[:], allowedOnArch[:])
+	numbers := slices.Concat(allowed[:], allowedOnArch[:], extra)
 	slices.Sort(numbers)
 	for len(numbers) > 0 {
 		run := 1

@@ -44,6 +44,8 @@ type Start struct {
 	Args     [][]byte  `json:"args"`
 	Env      [][]byte  `json:"env"`
 	Terminal *Terminal `json:"terminal,omitempty"`
+	// Tag comes in place of the cgroup, where there is none. It is the process's soft RLIMIT_LOCKS.
+	Tag uint64 `json:"tag,omitempty"`
 }
 
 // Terminal describes a PTY. Modes are keyed by the opcodes of RFC 4254, section 8.

@@ -1,0 +1,67 @@
+package container
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/berth-ssh/berth/container/internal/tag"
+	"github.com/berth-ssh/berth/container/internal/wire"
+)
+
+// group is all the processes of one session: a cgroup, or where there is none a tag.
+type group interface {
+	Kill() error
+	Remove() bool
+	Tasks() int
+	Marks(thread int) ([]string, error)
+	Mark(process int, marks []string) error
+	Marked() bool
+}
+
+func (c *Container) group(id string) group {
+	if c.runtime.noCgroups {
+		return tag.Session{Dir: c.path("marks-" + id), Namespace: c.record.PIDNamespace, Guest: c.record.GuestPID}
+	}
+	return c.tree.Session(id)
+}
+
+// createGroup returns the descriptors that the request must carry first.
+func (c *Container) createGroup(p *Process, request *wire.Start) ([]int, error) {
+	if tagged, ok := p.group.(tag.Session); ok {
+		request.Tag = tagged.Number()
+		return nil, nil
+	}
+	fd, err := c.tree.Session(p.id).Create(c.hostID(0))
+	if err != nil {
+		return nil, err
+	}
+	return []int{fd}, nil
+}
+
+// removeGroup reports whether the last process of an ended session has gone. With no cgroup
+// to say so, the gate does: it hangs up with the last process under its filter. c.mu is held.
+func (p *Process) removeGroup() bool {
+	if p.container.runtime.noCgroups && (p.launching || p.gate != nil && !p.gateHungUp()) {
+		return false
+	}
+	return p.group.Remove()
+}
+
+func (p *Process) gateHungUp() (hungUp bool) {
+	_ = control(p.gate.File(), func(fd int) error {
+		fds := []unix.PollFd{{Fd: int32(fd)}}
+		_, err := unix.Poll(fds, 0)
+		hungUp = fds[0].Revents&unix.POLLHUP != 0
+		return err
+	})
+	return hungUp
+}
+
+// launched ends the time in which a process may be running though its gate has not arrived.
+func (p *Process) launched() {
+	p.container.mu.Lock()
+	defer p.container.mu.Unlock()
+	p.launching = false
+	if p.container.runtime.noCgroups {
+		p.container.collect(p)
+	}
+}

@@ -1,0 +1,56 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/berth-ssh/berth/internal/config"
+)
+
+// checkHost refuses a configuration that asks for what this host cannot enforce. It is called at start-up and before a reload.
+func (c *Core) checkHost(cfg *config.Config) error {
+	var problems []error
+	for _, table := range cfg.Tables() {
+		for _, limit := range []struct {
+			key   string
+			asked bool
+		}{{"memory", table.Memory > 0}, {"pids", table.Pids > 0}, {"cpus", table.CPUs > 0}, {"disk", table.Filesystem.Disk > 0}} {
+			if !limit.asked {
+				continue
+			}
+			if err := c.runtime.CanLimit(limit.key); err != nil {
+				problems = append(problems, fmt.Errorf("%s: %s.%s cannot be enforced, so leave it out, or mend this: %w", cfg.File, table.Name, limit.key, err))
+			}
+		}
+		for _, m := range table.Filesystem.Mounts {
+			if own := c.ownFileIn(cfg, m.Host); own != "" {
+				problems = append(problems, fmt.Errorf("%s: %s.mounts: %s would show berth's own %s to a workspace; mount another directory, or move that",
+					cfg.File, table.Name, m.Host, own))
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// ownFileIn returns a file of berth's that a mount of dir would expose, or "".
+func (c *Core) ownFileIn(cfg *config.Config, dir string) string {
+	if config.Within(dir, c.dir.Path) {
+		return c.dir.Path
+	}
+	for _, path := range append([]string{c.dir.Path, cfg.StateDir, cfg.File}, cfg.KeyFiles...) {
+		resolved, _ := filepath.EvalSymlinks(path)
+		if config.Within(path, dir) || config.Within(resolved, dir) {
+			return path
+		}
+	}
+	return ""
+}
+
+// Unenforced names the defaults that do not hold on this host, with the reason. It is empty if all do.
+func (c *Core) Unenforced() (what string, why error) {
+	if why = c.runtime.CanLimit("memory"); why != nil {
+		what = "the default memory and pids limits, and whole-tree kills of a process that hides from them"
+	}
+	return what, why
+}
