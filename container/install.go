@@ -26,8 +26,6 @@ const (
 	installerArgument = "installer"
 	// exitNoManager is the script's exit code for an image with neither apt nor apk.
 	exitNoManager = 96
-	// installerTasks is taken from the room that the guest has beyond the sessions' limit.
-	installerTasks = guestTasks - 24
 )
 
 // ErrInstallFailed says that the package manager failed. Its output says why.

@@ -15,11 +15,11 @@ import (
 func rootless() bool { return os.Geteuid() != 0 }
 
 // hostID is the host's number for a uid or gid of the container, as chown takes it.
-func (c *Container) hostID(inside int) int {
+func (c *Container) hostID(id int) int {
 	if rootless() {
 		return -1 // what the daemon makes is the user's already
 	}
-	return c.record.FirstID + inside
+	return c.record.FirstID + id
 }
 
 // userRunRoot stands in for runRoot. It does not depend on the environment, so that the next daemon finds it.

@@ -21,6 +21,8 @@ const (
 	// Room for the guest, beyond what sessions may use.
 	guestMemory = 256 << 20
 	guestTasks  = 64
+	// installerTasks is room for the package manager, whose scripts may start a JVM.
+	installerTasks = 256
 
 	// maxTerminals keeps one workspace from using up the host's kernel.pty.max.
 	maxTerminals = 256
@@ -40,7 +42,7 @@ func sandbox(spec Spec, l layout, tree cgroup.Tree) *configs.Config {
 
 	resources := &cgroups.Resources{
 		Memory:    spec.Memory + guestMemory,
-		PidsLimit: new(spec.Pids + guestTasks),
+		PidsLimit: new(spec.Pids + guestTasks + installerTasks),
 	}
 	if spec.CPUs > 0 {
 		resources.CpuPeriod, resources.CpuQuota = cpuPeriod, int64(spec.CPUs*cpuPeriod)

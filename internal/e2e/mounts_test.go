@@ -136,6 +136,16 @@ func TestDiskCap(t *testing.T) {
 	})
 }
 
+func TestAFullDiskStillGivesAShellOnAnImage(t *testing.T) {
+	t.Parallel()
+	s := prepare(t, "")
+	s.configure(team + allOn(busyboxRoot(s)) + "disk = \"16MiB\"\n")
+	s.start()
+	s.ssh("mia", "shop", "head -c 32000000 /dev/zero >fill; sync; for i in $(seq 3000); do mkdir d$i || exit; done").fails(1, "No space left")
+	s.berth("workspace", "stop", "shop").ok()
+	s.ssh("mia", "shop", "rm fill").ok()
+}
+
 func TestUsage(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "")

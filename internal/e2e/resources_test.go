@@ -83,7 +83,7 @@ func TestCPULimit(t *testing.T) {
 		t.Errorf("a workspace without a cap has the quota %s", quota)
 	}
 	throttled, err := strconv.Atoi(s.ssh("mia", "shop",
-		"for ((i = 0; i < 30000; i++)); do :; done; cat /sys/fs/cgroup/{,cpu/}cpu.stat 2>/dev/null | sed -n 's/^nr_throttled //p'").ok())
+		"while ((SECONDS < 2)); do :; done; cat /sys/fs/cgroup/{,cpu/}cpu.stat 2>/dev/null | sed -n 's/^nr_throttled //p'").ok())
 	if err != nil || throttled == 0 {
 		t.Errorf("throttled %d times: %v", throttled, err)
 	}

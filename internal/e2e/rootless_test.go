@@ -2,6 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -73,7 +76,10 @@ func onlyAsOrdinaryUser(t *testing.T) {
 
 func TestOrdinarySandbox(t *testing.T) {
 	onlyAsOrdinaryUser(t)
-	s := serve(t, "")
+	outside := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "outside") }))
+	defer outside.Close()
+	address := fmt.Sprint("host.berth.internal:", outside.Listener.Addr().(*net.TCPAddr).Port)
+	s := serve(t, fmt.Sprintf("[defaults]\nnetwork = \"allowlist\"\nallow_hosts = [%q]\n", address))
 	inside := func(command string) string {
 		t.Helper()
 		return s.ssh("mia", "shop", command).ok()
@@ -87,6 +93,8 @@ func TestOrdinarySandbox(t *testing.T) {
 		"/dev/shm /tmp /workspace")
 	equal(t, "writable settings", inside("find /proc/sys -type f -writable"), "")
 	inside(`/usr/bin/python3 -c 'import socket; s = socket.create_server(("127.0.0.1", 80)); socket.create_connection(("localhost", 80))'`)
+
+	equal(t, "the way out", inside("curl -sS http://"+address), "outside")
 
 	// Go's module cache is like this.
 	inside("mkdir -p a/b && touch a/b/c && chmod 0 a/b && chmod 555 a .")

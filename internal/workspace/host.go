@@ -50,7 +50,7 @@ func (c *Core) ownFileIn(cfg *config.Config, dir string) string {
 // Unenforced names the defaults that do not hold on this host, with the reason. It is empty if all do.
 func (c *Core) Unenforced() (what string, why error) {
 	if why = c.runtime.CanLimit("memory"); why != nil {
-		what = "the default memory and pids limits, and whole-tree kills of a process that hides from them"
+		what = "the default memory and pids limits, and whole-tree kills, which a process can evade"
 	}
 	return what, why
 }
