@@ -51,6 +51,16 @@ type Visit struct {
 	MayLook func() error
 	// Greeting is shown at the start.
 	Greeting []string
+	// Frame is nil for a client that has only a terminal.
+	Frame Frame
+}
+
+// Frame is what a client such as a browser has around its terminal. berth's own words go there, where
+// no program can imitate them. Such a client leaves by other means, so the detach key is the program's.
+type Frame interface {
+	Notice(line string)
+	// Skipped counts bytes of output that the client will not see.
+	Skipped(bytes int64)
 }
 
 // Attach shows a terminal to one more client, until it ends or ctx does, or with ErrDetached until they leave.
@@ -76,11 +86,17 @@ func (s *Session) Attach(ctx context.Context, con *console.Console, visit Visit)
 	s.viewers.announce(who.Name+" joined"+role, v)
 	defer s.viewers.announce(who.Name+" left", v)
 	con.Bind(target)
-	con.Go(func() { s.forwardKeys(con, who, leave) })
+	detach := leave
+	if visit.Frame != nil {
+		detach = nil
+	}
+	con.Go(func() { s.forwardKeys(con, who, detach) })
 
 	replay, next, dropped := v.log.Replay()
-	screen := &display{Viewer: v, con: con, mayLook: visit.MayLook, replayed: true}
-	if dropped > 0 {
+	screen := &display{Viewer: v, con: con, mayLook: visit.MayLook, frame: visit.Frame, replayed: true}
+	if dropped > 0 && visit.Frame != nil {
+		visit.Frame.Skipped(dropped)
+	} else if dropped > 0 {
 		visit.Greeting = append(visit.Greeting, fmt.Sprintf("%d earlier bytes of output were dropped (terminals.scrollback)", dropped))
 	}
 	if _, err = con.Out.Write(replay); err == nil {

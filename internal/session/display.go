@@ -17,6 +17,7 @@ type display struct {
 	*Viewer
 	con     *console.Console
 	mayLook func() error
+	frame   Frame
 	// replayed means that the client's screen is all the terminal's, so a repaint takes nothing of theirs away.
 	replayed bool
 	// covered counts the rows that notices cover, until uncover.
@@ -43,7 +44,7 @@ func (d *display) show(ctx context.Context, next int64) error {
 		case skipped:
 			from := next
 			next, err = d.repaint()
-			d.notify(fmt.Sprintf("your connection fell behind, so %d bytes of output were skipped", next-from))
+			d.fellBehind(next - from)
 		case len(d.notices) > 0 && n < copyBuffer:
 			d.notify(<-d.notices)
 		case n > 0:
@@ -82,11 +83,21 @@ func (d *display) repaint() (next int64, err error) {
 	return next, err
 }
 
+func (d *display) fellBehind(bytes int64) {
+	if d.frame != nil {
+		d.frame.Skipped(bytes)
+	} else {
+		d.notify(fmt.Sprintf("your connection fell behind, so %d bytes of output were skipped", bytes))
+	}
+}
+
 // notify shows a line of berth's own. Where a repaint can take it away again,
 // it covers the top of the screen and leaves the cursor alone.
 func (d *display) notify(line string) {
 	line = console.Printable(line)
 	switch {
+	case d.frame != nil:
+		d.frame.Notice(line)
 	case d.con.Terminal() == nil:
 		d.con.Say(line)
 	case d.replayed || d.log.FullScreen():

@@ -20,6 +20,8 @@ type Caller struct {
 	// role is the one held at login. Losing it ends the login.
 	role       identity.Role
 	credential identity.Credential
+	// token is the ID of the API token that stands in for a credential.
+	token string
 	// restrictions are the credential's at login. A change of them ends the login too.
 	restrictions identity.Restrictions
 	// checked spares each action the certificate's signature while the settings stay the same.
@@ -52,7 +54,7 @@ func (c *Caller) At(workspace string) *Caller {
 		return c
 	}
 	return &Caller{
-		core: c.core, name: c.name, role: c.role, credential: c.credential, restrictions: c.restrictions,
+		core: c.core, name: c.name, role: c.role, credential: c.credential, token: c.token, restrictions: c.restrictions,
 		workspace: workspace, connection: c.connection, remote: c.remote, local: c.local,
 	}
 }
@@ -74,6 +76,9 @@ func (c *Caller) user() (identity.User, error) {
 	if c.IsInside() {
 		return c.insideUser(), nil
 	}
+	if c.token != "" {
+		return c.tokenUser()
+	}
 	current, last := c.core.current.Load(), c.checked.Load()
 	if last == nil || last.settings != current {
 		last = &check{settings: current}
@@ -87,13 +92,27 @@ func (c *Caller) authorize(users *identity.Directory) (identity.User, error) {
 	grant, err := users.Authenticate(c.credential)
 	switch {
 	case err != nil || grant.User.Name != c.name:
-		return identity.User{}, refused("your access was revoked; ask an operator")
+		return identity.User{}, errRevoked()
 	case !grant.User.Role.AtLeast(c.role):
-		return identity.User{}, refused("your role is now %s; connect again", grant.User.Role)
+		return identity.User{}, errDemoted(grant.User)
 	case !reflect.DeepEqual(grant.Restrictions, c.restrictions):
 		return identity.User{}, refused("the options of your key have changed; connect again")
 	}
-	return grant.User, mayUse(grant.User, c.workspace)
+	return grant.User, c.mayStay(grant.User)
+}
+
+func errRevoked() error { return refused("your access was revoked; ask an operator") }
+
+func errDemoted(user identity.User) error {
+	return refused("your role is now %s; connect again", user.Role)
+}
+
+// mayStay checks the right to the caller's workspace. One who came through the web may be in none.
+func (c *Caller) mayStay(user identity.User) error {
+	if c.workspace == "" {
+		return nil
+	}
+	return mayUse(user, c.workspace)
 }
 
 func mayUse(user identity.User, workspace string) error {
@@ -131,9 +150,17 @@ func (c *Caller) AuditDir() (string, error) {
 // record starts an audit record of something that the caller does.
 func (c *Caller) record(event string, user identity.User) audit.Record {
 	return audit.Record{
-		Event: event, User: c.name, Role: string(user.Role), Key: c.credential.Fingerprint(),
+		Event: event, User: c.name, Role: string(user.Role), Key: c.keyName(),
 		Remote: c.remote, Workspace: c.workspace, Connection: c.connection,
 	}
+}
+
+// keyName tells the trail what the caller signed in with. A token's ID is no part of its secret.
+func (c *Caller) keyName() string {
+	if c.token != "" {
+		return "token:" + c.token
+	}
+	return c.credential.Fingerprint()
 }
 
 // priority lets people in when the disk is full, so that they can free it.

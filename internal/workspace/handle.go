@@ -23,6 +23,13 @@ const (
 	maxPattern = 4 << 10
 )
 
+// NoSessionError is for an ID that names no session within the caller's reach.
+type NoSessionError struct{ id string }
+
+func (e *NoSessionError) Error() string {
+	return fmt.Sprintf("there is no session %.40q in your workspaces; it may have ended long ago, so see `berth list --all`", e.id)
+}
+
 // Handle is a session in the hands of a caller who may reach it. Get a new one for each action.
 type Handle struct {
 	session.Info
@@ -40,7 +47,7 @@ func (c *Caller) Session(id string) (*Handle, error) {
 	e := c.core.known[strings.ToLower(id)]
 	c.core.mu.Unlock()
 	if e == nil || !user.MayUse(e.Workspace) {
-		return nil, fmt.Errorf("there is no session %.40q in your workspaces; it may have ended long ago, so see `berth list --all`", id)
+		return nil, &NoSessionError{id}
 	}
 	return &Handle{e.Info, e, c}, nil
 }
@@ -154,6 +161,11 @@ func (h *Handle) Wait(ctx context.Context) (session.Outcome, error) { return h.e
 
 // Attach shows a terminal to the caller's client, until it ends, or with session.ErrDetached until they leave.
 func (h *Handle) Attach(ctx context.Context, con *console.Console, readOnly bool) (session.Outcome, error) {
+	return h.AttachFramed(ctx, con, readOnly, nil)
+}
+
+// AttachFramed is Attach for a client that has a frame around its terminal, or with nil for one that has none.
+func (h *Handle) AttachFramed(ctx context.Context, con *console.Console, readOnly bool, frame session.Frame) (session.Outcome, error) {
 	c, e := h.caller, h.entry
 	user, err := c.user()
 	if err == nil {
@@ -175,8 +187,11 @@ func (h *Handle) Attach(ctx context.Context, con *console.Console, readOnly bool
 		_ = c.core.trail.Append(record, audit.Owed) // kept until the disk takes it
 	}()
 
-	visit := session.Visit{Typist: c.typist(e), ReadOnly: readOnly, MayLook: h.mayLook}
-	if visit.Greeting = []string{fmt.Sprintf("attached to %s; %s detaches", h.ID, session.DetachKeyName)}; e.diary != nil {
+	visit := session.Visit{Typist: c.typist(e), ReadOnly: readOnly, MayLook: h.mayLook, Frame: frame}
+	if frame == nil {
+		visit.Greeting = []string{fmt.Sprintf("attached to %s; %s detaches", h.ID, session.DetachKeyName)}
+	}
+	if e.diary != nil {
 		visit.Greeting = append(visit.Greeting, journalNotice)
 	}
 	return e.Attach(ctx, con, visit)

@@ -41,6 +41,8 @@ type Login struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	opened audit.Record
+	// held is the ID of the token or browser's session behind a login of the web door.
+	held string
 
 	// The core's mutex guards these.
 	forwards map[string]int64 // how many of each kind
@@ -104,7 +106,7 @@ func (c *Core) admit(login *Login, user identity.User) (reason string, err error
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// Checked under the lock, so that a revocation either refuses this login or finds it.
-	if _, err := login.user(); err != nil {
+	if err := login.lostRight(); err != nil {
 		return "not-granted", err
 	}
 	own := 0
@@ -127,7 +129,7 @@ func (c *Core) admit(login *Login, user identity.User) (reason string, err error
 	login.ctx, login.cancel = context.WithCancelCause(context.Background())
 	c.logins[login] = true
 	_, err = login.mayForward(localForward)
-	login.keepAwake(err == nil)
+	login.keepAwake(err == nil && login.held == "")
 	return "", nil
 }
 

@@ -36,6 +36,9 @@ func (c *Core) revoke() {
 
 // lostRight says why the login may not go on as it is. The core's mutex is held.
 func (l *Login) lostRight() error {
+	if l.held != "" && !l.core.tokens.has(l.held) {
+		return errSignedOut()
+	}
 	for kind := range l.forwards {
 		if _, err := l.mayForward(kind); err != nil {
 			return err

@@ -1,0 +1,72 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/berth-ssh/berth/internal/approval"
+	"github.com/berth-ssh/berth/internal/workspace"
+)
+
+func (c *call) inbox() ([]approval.Request, error) {
+	name := c.workspaceNamed(c.text("workspace"))
+	if c.bad != nil {
+		return nil, c.bad
+	}
+	requests, _, err := c.caller.Inbox(name)
+	return list(requests, err)
+}
+
+// settled gives the failure to answer a request that is not there its own status.
+func (c *call) settled(err error) error {
+	if _, refused := errors.AsType[*workspace.Error](err); err == nil || refused {
+		return err
+	}
+	open, _, _ := c.caller.Inbox("")
+	if !slices.ContainsFunc(open, func(r approval.Request) bool { return strings.EqualFold(r.ID, c.r.PathValue("id")) }) {
+		return problemf(http.StatusNotFound, "%v", err)
+	}
+	return err
+}
+
+type consent struct {
+	Remember bool `json:"remember"`
+}
+
+func (c *call) approve(body consent) (workspace.Approval, error) {
+	granted, err := c.caller.Approve(c.r.PathValue("id"), body.Remember)
+	return granted, c.settled(err)
+}
+
+func (c *call) deny(none) (none, error) {
+	return none{}, c.settled(c.caller.Deny(c.r.PathValue("id")))
+}
+
+type reply struct {
+	// Text may be empty, but not missing.
+	Text *string `json:"text"`
+}
+
+func (c *call) answerPrompt(body reply) (none, error) {
+	if body.Text == nil {
+		return none{}, invalid("give the answer as text")
+	}
+	return none{}, c.settled(c.caller.Answer(c.ctx, c.r.PathValue("id"), *body.Text))
+}
+
+type question struct {
+	Prompt  string `json:"prompt"`
+	Hidden  bool   `json:"hidden"`
+	Timeout string `json:"timeout"`
+}
+
+func (c *call) requestInput(body question) (workspace.Answered, error) {
+	ctx, cancel := within(c.ctx, c.duration("timeout", body.Timeout))
+	defer cancel()
+	return on(c, func(h *workspace.Handle) (workspace.Answered, error) {
+		answered, err := h.RequestInput(ctx, body.Prompt, body.Hidden, func(string) {})
+		return answered, cause(c.ctx, err)
+	})
+}

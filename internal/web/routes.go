@@ -1,0 +1,131 @@
+package web
+
+import (
+	_ "embed" // openapi.json
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+)
+
+const apiPrefix = "/api/v1"
+
+//go:embed openapi.json
+var openAPI []byte
+
+// none is the body of a request or an answer that has none.
+type none struct{}
+
+// route is one operation of openapi.json, which a test compares it with.
+type route struct {
+	method, path string
+	body, result reflect.Type
+	// held is for a request that may last; see call.hold.
+	held  bool
+	serve func(*call) (any, error)
+}
+
+func get[Result any](path string, serve func(*call) (Result, error)) route {
+	return act(http.MethodGet, path, func(c *call, _ none) (Result, error) { return serve(c) })
+}
+
+func post[Body, Result any](path string, serve func(*call, Body) (Result, error)) route {
+	return act(http.MethodPost, path, serve)
+}
+
+func act[Body, Result any](method, path string, serve func(*call, Body) (Result, error)) route {
+	return route{method: method, path: path, body: reflect.TypeFor[Body](), result: reflect.TypeFor[Result](), serve: func(c *call) (any, error) {
+		var body Body
+		if err := c.decode(&body); err != nil {
+			return nil, err
+		}
+		return serve(c, body)
+	}}
+}
+
+func held(r route) route {
+	r.held = true
+	return r
+}
+
+func routes() []route {
+	return []route{
+		get("/me", (*call).me),
+		post("/sign-out", (*call).signOut),
+		get("/workspaces", (*call).workspaces),
+		get("/workspaces/{name}/history", (*call).history),
+		get("/sessions", (*call).sessions),
+		held(post("/sessions", (*call).start)),
+		get("/sessions/{id}", (*call).sessionStatus),
+		act(http.MethodDelete, "/sessions/{id}", (*call).closeSession),
+		get("/sessions/{id}/read", (*call).read),
+		get("/sessions/{id}/screen", (*call).screen),
+		held(get("/sessions/{id}/output", (*call).output)),
+		held(get("/sessions/{id}/wait", (*call).wait)),
+		held(get("/sessions/{id}/attach", (*call).attach)),
+		post("/sessions/{id}/write", (*call).write),
+		post("/sessions/{id}/resize", (*call).resize),
+		post("/sessions/{id}/signal", (*call).signal),
+		held(post("/sessions/{id}/request-input", (*call).requestInput)),
+		get("/inbox", (*call).inbox),
+		post("/inbox/{id}/approve", (*call).approve),
+		post("/inbox/{id}/deny", (*call).deny),
+		post("/inbox/{id}/answer", (*call).answerPrompt),
+		get("/audit", (*call).trail),
+		get("/audit/verify", (*call).verify),
+	}
+}
+
+func (s *Server) routeAPI(mux *http.ServeMux) {
+	methods := map[string][]string{}
+	for _, route := range routes() {
+		methods[route.path] = append(methods[route.path], route.method)
+		mux.HandleFunc(route.method+" "+apiPrefix+route.path, func(w http.ResponseWriter, r *http.Request) {
+			if err := s.serve(route, w, r); err != nil {
+				fail(w, err)
+			}
+		})
+	}
+	for path, allowed := range methods {
+		mux.HandleFunc(apiPrefix+path, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Allow", strings.Join(allowed, ", "))
+			fail(w, problemf(http.StatusMethodNotAllowed, "this path takes only %s", strings.Join(allowed, " or ")))
+		})
+	}
+	mux.HandleFunc("GET "+apiPrefix+"/openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(openAPI)
+	})
+	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
+		fail(w, problemf(http.StatusNotFound, "there is no such path; see /api/v1/openapi.json"))
+	})
+}
+
+func (s *Server) serve(route route, w http.ResponseWriter, r *http.Request) error {
+	bearer, err := s.authenticate(r)
+	if err != nil {
+		return err
+	}
+	c := &call{Server: s, w: w, r: r, ctx: r.Context(), bearer: bearer, caller: bearer.Caller, status: http.StatusOK}
+	if route.held {
+		s.work.Add(1)
+		defer s.work.Done()
+		release, err := c.hold()
+		if err != nil {
+			return err
+		}
+		defer release()
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // under HTTP/2 it would end the wait
+	}
+	switch result, err := route.serve(c); {
+	case err != nil:
+		return err
+	case c.status == 0:
+	case result == none{}:
+		allowWrites(w, writePatience)
+		w.WriteHeader(http.StatusNoContent)
+	default:
+		answer(w, c.status, result)
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package web
+
+import (
+	"context"
+	"errors"
+
+	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/workspace"
+)
+
+func (c *call) sessions() ([]workspace.SessionStatus, error) {
+	name, all := c.workspaceNamed(c.text("workspace")), c.flag("all")
+	if c.bad != nil {
+		return nil, c.bad
+	}
+	return list(c.caller.Sessions(name, all))
+}
+
+// on does something with the session that the path names.
+func on[Result any](c *call, do func(*workspace.Handle) (Result, error)) (result Result, err error) {
+	h, err := c.session()
+	if err != nil {
+		return result, err
+	}
+	return do(h)
+}
+
+func (c *call) sessionStatus() (workspace.SessionStatus, error) {
+	return on(c, func(h *workspace.Handle) (workspace.SessionStatus, error) { return h.Status(), nil })
+}
+
+func (c *call) closeSession(none) (none, error) {
+	return on(c, func(h *workspace.Handle) (none, error) { return none{}, h.Close() })
+}
+
+func (c *call) read() (session.Reading, error) {
+	query := session.Query{Since: c.number("since"), Limit: int(c.number("limit")), Plain: c.flag("plain")}
+	return on(c, func(h *workspace.Handle) (session.Reading, error) { return h.Read(query) })
+}
+
+func (c *call) screen() (session.Reading, error) { return on(c, (*workspace.Handle).Screen) }
+
+// result is a session, with output where some was asked for.
+type result struct {
+	workspace.SessionStatus
+	*session.Reading
+}
+
+// wait answers at its timeout too, with a session that is still running and no text.
+func (c *call) wait() (result, error) {
+	since := c.number("since")
+	ctx, cancel := within(c.ctx, c.duration("timeout", c.text("timeout")))
+	defer cancel()
+	return on(c, func(h *workspace.Handle) (r result, err error) {
+		if c.r.URL.Query().Has("for") {
+			r.Reading = new(session.Reading)
+			*r.Reading, err = h.Match(ctx, c.text("for"), since)
+		} else {
+			_, err = h.Wait(ctx)
+		}
+		if errors.Is(err, errWaited) {
+			r.Reading, err = nil, nil
+		}
+		r.SessionStatus = h.Status()
+		return r, err
+	})
+}
+
+type keys struct {
+	Text string `json:"text"`
+	// Data is for bytes that are not UTF-8.
+	Data []byte `json:"data"`
+}
+
+func (c *call) write(body keys) (none, error) {
+	if (body.Text == "") == (len(body.Data) == 0) {
+		return none{}, invalid("give either text, or data in base64")
+	}
+	return on(c, func(h *workspace.Handle) (none, error) {
+		return none{}, h.Write(c.ctx, append(body.Data, body.Text...))
+	})
+}
+
+type size struct {
+	Rows uint16 `json:"rows"`
+	Cols uint16 `json:"cols"`
+}
+
+func (s size) forTerminal() container.Size { return container.Size{Rows: s.Rows, Cols: s.Cols} }
+
+func (c *call) resize(body size) (none, error) {
+	if body.Rows == 0 || body.Cols == 0 {
+		return none{}, invalid("give rows and cols, each from 1 to 65535")
+	}
+	return on(c, func(h *workspace.Handle) (none, error) { return none{}, h.Resize(body.forTerminal()) })
+}
+
+type signal struct {
+	Signal string `json:"signal"`
+}
+
+func (c *call) signal(body signal) (none, error) {
+	if _, err := session.SignalNumber(body.Signal); err != nil {
+		return none{}, invalid("%v", err)
+	}
+	return on(c, func(h *workspace.Handle) (none, error) { return none{}, h.Signal(body.Signal) })
+}
+
+// cause prefers the reason why ctx ended, which is what the client needs to hear.
+func cause(ctx context.Context, err error) error {
+	if why, ok := errors.AsType[*session.Cause](context.Cause(ctx)); ok && err != nil {
+		return why
+	}
+	return err
+}

@@ -1,0 +1,100 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/console"
+	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/workspace"
+)
+
+type order struct {
+	Workspace string `json:"workspace"`
+	Kind      string `json:"kind"`
+	Command   string `json:"command"`
+	Name      string `json:"name"`
+	Cwd       string `json:"cwd"`
+	Timeout   string `json:"timeout"`
+	// ApprovalWait is how long to wait for a person, should the policy ask for one.
+	ApprovalWait string `json:"approval_wait"`
+	Record       bool   `json:"record"`
+	size
+}
+
+func (c *call) requestFor(o order) (workspace.Request, error) {
+	request := workspace.Request{
+		Command: o.Command, Name: o.Name, Dir: o.Cwd, Timeout: c.duration("timeout", o.Timeout), Record: o.Record, Door: "web",
+	}
+	hasCommand := strings.TrimSpace(o.Command) != ""
+	switch {
+	case o.Workspace == "":
+		return request, invalid("say which workspace")
+	case o.Kind == session.Terminal, o.Kind == "" && !hasCommand:
+		request.Mode, request.Shell, request.Terminal = workspace.Opened, !hasCommand, &container.Terminal{Size: o.forTerminal()}
+	case o.Kind != session.Task && o.Kind != session.Command && o.Kind != "":
+		return request, invalid(`%.40q is not a kind; use "terminal", "command" or "task"`, o.Kind)
+	case !hasCommand:
+		return request, invalid("a %s needs a command", o.Kind)
+	case o.Record || o.size != size{}:
+		return request, invalid(`record, rows and cols are for the kind "terminal"`)
+	case o.Kind == session.Task:
+		request.Mode = workspace.Background
+	default:
+		request.Mode = workspace.Captured
+	}
+	return request, c.bad
+}
+
+// start answers at once for a terminal or task, and for a command when it has ended.
+func (c *call) start(o order) (result, error) {
+	name, patience := c.workspaceNamed(o.Workspace), c.duration("approval_wait", o.ApprovalWait)
+	request, err := c.requestFor(o)
+	if err != nil {
+		return result{}, err
+	}
+	ctx, giveUp := context.WithCancel(c.ctx)
+	defer giveUp()
+	watch := &holdWatch{patience: patience, giveUp: giveUp}
+	con := console.New(console.Streams{In: strings.NewReader(""), Out: io.Discard, Err: watch, Connected: ctx}, nil)
+	h, err := c.caller.At(name).Start(ctx, request, con)
+	if con.Close(); watch.timer != nil {
+		watch.timer.Stop()
+	}
+	if err != nil {
+		return result{}, cause(c.ctx, err)
+	}
+	c.status = http.StatusCreated
+	c.w.Header().Set("Location", apiPrefix+"/sessions/"+h.ID)
+	if request.Mode != workspace.Captured {
+		return result{SessionStatus: h.Status()}, nil
+	}
+	if _, err := h.Wait(c.ctx); err != nil {
+		return result{}, err
+	}
+	reading, err := h.Read(session.Query{})
+	return result{h.Status(), &reading}, err
+}
+
+// holdWatch hears what the core says of a start. It bounds a wait for approval, and leaves others,
+// such as that for an image, alone. The request stays in the inbox.
+type holdWatch struct {
+	patience time.Duration
+	giveUp   func()
+	timer    *time.Timer
+	heard    bool
+}
+
+func (h *holdWatch) Write(line []byte) (int, error) {
+	// The policy comes first, so no output of a workspace can pass for this.
+	if !h.heard && bytes.HasPrefix(line, []byte("berth: request ")) {
+		h.timer = time.AfterFunc(h.patience, h.giveUp)
+	}
+	h.heard = true
+	return len(line), nil
+}

@@ -1,0 +1,141 @@
+import { useRef, useState } from "preact/hooks";
+import { post } from "../api";
+import { person, printable, workspacePage } from "../format";
+import { Icon } from "../icons";
+import { say } from "../overlays";
+import type { Polled } from "../poll";
+import type { InboxRequest } from "../types";
+import { Age, Empty, Expiry, Failure, Heading, Message, Pill, User } from "../widgets";
+
+// A request that has only just appeared or moved may be under a finger that was meant for another.
+const settling = 600;
+
+function Request({ request: r, place, settled }: { request: InboxRequest; place: number; settled(): void }) {
+  const [busy, setBusy] = useState(false);
+  const [error, setError] = useState<Error>();
+  const field = useRef<HTMLInputElement>(null);
+  const moved = useRef({ place, at: 0 });
+  if (moved.current.place !== place) moved.current = { place, at: Date.now() };
+
+  async function act(verb: string, body: object, done: string) {
+    if (busy || (verb === "approve" && Date.now() - moved.current.at < settling)) return;
+    setBusy(true);
+    try {
+      const result = await post<{ used?: boolean } | null>(`/inbox/${r.id}/${verb}`, body);
+      say(result?.used === false ? `${done}. It runs when ${person(r.user)} sends it again` : done);
+      document.querySelector("main")?.focus({ preventScroll: true });
+      settled();
+    } catch (failure) {
+      setError(failure as Error);
+      setBusy(false);
+    }
+  }
+  function answer(event: SubmitEvent) {
+    event.preventDefault();
+    const text = field.current?.value;
+    (event.currentTarget as HTMLFormElement).reset();
+    act("answer", { text }, "Answer sent");
+  }
+  const deny = (label: string, done: string) => (
+    <button type="button" class="button risky" onClick={() => act("deny", {}, done)}>
+      {label}
+    </button>
+  );
+
+  return (
+    <li class="card request" aria-busy={busy}>
+      <div class="row">
+        <h2>
+          <User name={r.user} />
+          {r.program && <span class="muted">through {printable(r.program)}</span>}
+          <span class="muted">{r.kind === "approval" ? "wants to run, in" : "needs input, in"}</span>
+          <a href={workspacePage(r.workspace, r.session)}>{r.workspace}</a>
+        </h2>
+        <span class="muted when">
+          <Age of={r.created} /> ago
+        </span>
+      </div>
+      {r.kind === "approval" ? (
+        <>
+          <pre class="subject">{printable(r.command ?? "")}</pre>
+          <p class="why">
+            {r.family && <Pill of={[r.family, "warn"]} />}
+            <Message text={r.reason} />
+          </p>
+          <p class="muted">
+            {r.directory && (
+              <>
+                In <code>{printable(r.directory)}</code>.{" "}
+              </>
+            )}
+            Expires <Expiry at={r.expires} />.{" "}
+            {r.remember ? (
+              <>
+                Remembering allows <code>{printable(r.remember.join("; "))}</code> from now on.
+              </>
+            ) : (
+              "It can be approved only once."
+            )}
+          </p>
+          <div class="actions">
+            <button type="button" class="button primary" onClick={() => act("approve", {}, "Approved")}>
+              <Icon name="check" />
+              Approve
+            </button>
+            {deny("Deny", "Denied")}
+            {r.remember && (
+              <button type="button" class="button" onClick={() => act("approve", { remember: true }, "Approved and remembered")}>
+                Approve and remember
+              </button>
+            )}
+          </div>
+        </>
+      ) : (
+        <form onSubmit={answer}>
+          <label class="subject" for={r.id}>
+            {printable(r.prompt ?? "")}
+          </label>
+          <p class="muted">
+            {r.hidden && <Icon name="lock" />}
+            {r.hidden
+              ? " Hidden: berth types it into the terminal, and neither shows nor keeps it."
+              : "Everyone in the terminal sees this."}
+          </p>
+          <div class="actions">
+            <input
+              id={r.id}
+              ref={field}
+              type={r.hidden ? "password" : "text"}
+              placeholder="Your answer"
+              autocomplete="off"
+              autocapitalize="off"
+              spellcheck={false}
+            />
+            <button type="submit" class="button primary">
+              Answer
+            </button>
+            {deny("Reject", "Rejected")}
+          </div>
+        </form>
+      )}
+      <Failure error={error} />
+    </li>
+  );
+}
+
+export const Inbox = ({ inbox }: { inbox: Polled<InboxRequest[]> }) => (
+  <main class="page narrow" tabIndex={-1}>
+    <Heading title="Inbox" lead="Commands and prompts that wait for a person." />
+    <Failure error={inbox.error} />
+    {inbox.data?.length === 0 && (
+      <Empty icon="check" title="Nothing waits for you">
+        When an agent needs approval or an answer, it shows up here.
+      </Empty>
+    )}
+    <ul class="stack">
+      {inbox.data?.map((request, place) => (
+        <Request key={request.id} request={request} place={place} settled={inbox.refresh} />
+      ))}
+    </ul>
+  </main>
+);

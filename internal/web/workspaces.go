@@ -1,0 +1,20 @@
+package web
+
+import (
+	"time"
+
+	"github.com/berth-ssh/berth/internal/journal"
+	"github.com/berth-ssh/berth/internal/workspace"
+)
+
+func (c *call) workspaces() ([]workspace.Status, error) { return list(c.caller.Workspaces()) }
+
+func (c *call) history() ([]journal.Entry, error) {
+	name, limit := c.workspaceNamed(c.r.PathValue("name")), c.limit()
+	since := parameter(c, "since", c.text("since"), func(text string) (time.Time, error) { return time.Parse(time.RFC3339, text) })
+	if c.bad != nil {
+		return nil, c.bad
+	}
+	entries, err := c.caller.At(name).History(c.text("user"), since)
+	return list(entries[max(0, len(entries)-limit):], err)
+}
