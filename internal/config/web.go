@@ -64,7 +64,7 @@ func (w *Web) read(table value) {
 		"url":                 func(v value) { w.URL = parsed(v, parseOrigin) },
 		"tls_cert":            func(v value) { w.TLSCert = v.path() },
 		"tls_key":             func(v value) { w.TLSKey = v.path() },
-		"proxies":             func(v value) { w.Proxies = parsedList(v, parseProxy) },
+		"proxies":             func(v value) { w.Proxies = parsedList(v, parseFrontProxy) },
 		"link_lifetime":       func(v value) { w.linkLifetime = v.duration(time.Second) },
 		"session_lifetime":    func(v value) { w.sessionLifetime = v.duration(time.Second) },
 		"requests_per_second": func(v value) { w.requestRate = v.count(1, 100_000) },
@@ -118,7 +118,7 @@ func parseOrigin(text string) (string, error) {
 	return "https://" + strings.TrimSuffix(u.Host, ":443"), nil
 }
 
-func parseProxy(text string) (netip.Prefix, error) {
+func parseFrontProxy(text string) (netip.Prefix, error) {
 	if address, err := netip.ParseAddr(strings.TrimSpace(text)); err == nil {
 		return netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen()), nil
 	}
