@@ -69,10 +69,12 @@ func TestBrowserTerminal(t *testing.T) {
 	b.do("await page.emulateMedia({ colorScheme: 'dark' })")
 	eventually(t, "the system's dark", func() bool { return b.evaluate(background) != light })
 
-	b.stop(syscall.SIGKILL)
-	b.see(statusPill, "Reconnecting")
-	b.start()
-	b.see(statusPill, "Connected")
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+		b.stop(signal)
+		b.see(".offline", "Reconnecting")
+		b.start()
+		b.see(statusPill, "Connected")
+	}
 	b.click("tab", "shell")
 	b.enter("echo back-$((3+3)); exit 3")
 	b.see(onScreen, "back-6")
@@ -229,7 +231,7 @@ for part in cart checkout search; do echo "package $part" >$part.go; git add .; 
 		b.see(".badge", "2")
 		review(p[0])
 	}
-	b.do("await page.getByLabel('Event').selectOption('approval'); await page.getByLabel('User').fill('coder')")
+	b.do("await page.selectOption('[name=event]', 'approval'); await page.fill('[name=user]', 'coder')")
 	eventually(t, "the filters", func() bool { return b.evaluate("document.querySelectorAll('tbody tr').length") == "2" })
 
 	b.click("button", "Sign out")

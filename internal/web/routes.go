@@ -102,14 +102,14 @@ func (s *Server) routeAPI(mux *http.ServeMux) {
 }
 
 func (s *Server) serve(route route, w http.ResponseWriter, r *http.Request) error {
+	s.work.Add(1)
+	defer s.work.Done()
 	bearer, err := s.authenticate(r)
 	if err != nil {
 		return err
 	}
 	c := &call{Server: s, w: w, r: r, ctx: r.Context(), bearer: bearer, caller: bearer.Caller, status: http.StatusOK}
 	if route.held {
-		s.work.Add(1)
-		defer s.work.Done()
 		release, err := c.hold()
 		if err != nil {
 			return err

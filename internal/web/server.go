@@ -49,7 +49,7 @@ type Server struct {
 
 	http   *http.Server
 	cancel context.CancelFunc
-	// work counts the accept loop and the WebSockets, which http.Server does not wait for.
+	// work counts the accept loop and the API's calls. http.Server does not wait for those that are WebSockets.
 	work sync.WaitGroup
 }
 

@@ -81,6 +81,9 @@ func (b *Bearer) Hold() (login *Login, release func(), err error) {
 	login.opened = login.record("connection.open", user)
 	login.opened.Kind = b.Token.Kind
 	if reason, err := b.core.admit(login, user); err != nil {
+		if b.core.isClosing() {
+			return nil, nil, &session.Cause{Reason: session.Disconnected, Message: errClosing().Error()}
+		}
 		if reason != "" {
 			b.core.refusals.add(audit.Record{User: b.name, Key: b.keyName(), Kind: b.Token.Kind, Remote: b.remote, Reason: reason})
 		}

@@ -28,7 +28,7 @@ export function bytes(n: number): string {
 export const person = (user: string) => (user === "@host" ? "host" : user);
 
 export const title = (s: Pick<Session, "name" | "kind" | "id">) =>
-  s.name || `${s.kind === "terminal" ? "shell" : s.kind} ${s.id.slice(0, 4)}`;
+  s.name || `${s.kind === "terminal" ? "shell" : s.kind} #${s.id.slice(0, 4)}`;
 
 export const workspacePage = (name: string, session?: string) => `/dashboard/workspaces/${name}/terminal${session ? `#${session}` : ""}`;
 

@@ -43,10 +43,13 @@ function useShortcuts(tabs: Tabs, focusToolbar: () => void) {
 
 function TabList({ tabs, panes }: { tabs: Tabs; panes: Record<string, PaneState> }) {
   const list = useRef<HTMLDivElement>(null);
-  useEffect(
-    () => list.current?.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest", inline: "nearest" }),
-    [tabs.active],
-  );
+  useEffect(() => {
+    const observer = new ResizeObserver(() => {
+      list.current?.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    });
+    if (list.current) observer.observe(list.current);
+    return () => observer.disconnect();
+  }, [tabs.active]);
   // The arrows only move the focus, since showing a terminal joins it.
   function press(event: KeyboardEvent) {
     const all = [...(list.current?.children ?? [])] as HTMLElement[];
@@ -171,7 +174,7 @@ export function Dock({ tabs }: { tabs: Tabs }) {
         ))}
         <div class="notices" role="status">
           {!!pane?.skipped && <p>{count(pane.skipped, "byte")} skipped</p>}
-          {pane?.notice && <p class="sentence">{pane.notice.replaceAll("@host", "host").replaceAll("`", "")}</p>}
+          {pane?.notice && <p>{pane.notice.replaceAll("@host", "host").replaceAll("`", "")}</p>}
         </div>
       </div>
     </section>

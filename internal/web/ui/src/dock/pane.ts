@@ -50,7 +50,10 @@ export class Pane {
     this.terminal.loadAddon(this.fitter);
     this.terminal.onData((keys) => this.type(new TextEncoder().encode(keys)));
     this.terminal.onBinary((keys) => this.type(Uint8Array.from(keys, (key) => key.charCodeAt(0))));
-    this.terminal.onKey(() => this.following && this.fit());
+    this.terminal.onKey(() => {
+      if (this.following) this.fit();
+      if (this.state.value.skipped) this.update({ skipped: 0 });
+    });
     this.terminal.onTitleChange((title) => this.update({ title: title.slice(0, 200) }));
     this.opened = fontLoaded().then(() => this.open());
   }
@@ -158,6 +161,7 @@ export class Pane {
   private async connect(session: Session): Promise<Session | undefined> {
     const interactive = session.kind === "terminal" && session.state === "running";
     let reached = false;
+    this.terminal.options.disableStdin = !interactive;
     if (interactive && !this.socketsBlocked && !this.life.signal.aborted) {
       const sink = this.sink(() => {
         reached = true;
@@ -168,7 +172,6 @@ export class Pane {
       if (reached) return ended;
     }
     if (this.life.signal.aborted) return;
-    if (!interactive) this.terminal.options.disableStdin = true;
     const cursor = this.cursor ?? { next: 0 };
     const sink = this.sink(() => {
       reached = true;
@@ -177,8 +180,11 @@ export class Pane {
     });
     this.transport = overEvents(session, cursor, sink);
     const ended = await this.transport.done;
-    // What has ended may have no output left to give.
-    return ended ?? (session.state === "ended" && !reached ? session : undefined);
+    if (ended || reached || session.state !== "ended") return ended;
+    // What has ended may have no output left to give. But a daemon that is stopping lists what it leaves as ended, so ask again.
+    await sleep(mostRetryDelay / 3);
+    const again = await get<Session>(`/sessions/${session.id}`);
+    return again.state === "ended" ? again : undefined;
   }
 
   private startAfresh(cursor: Pane["cursor"]) {

@@ -11,18 +11,25 @@ const mostEnded = 8;
 interface State {
   /** Each as it was last listed. */
   list: Session[];
-  active?: string;
+  /** The tabs that the user has picked, latest last. No other ever gets the keyboard. */
+  picked: string[];
   hidden?: boolean;
   /** Counts the times that the user asked for the keyboard to go to the terminal. */
   focus: number;
 }
+
+const without = (state: State, list: Session[], ids: string[]): State => ({
+  ...state,
+  list: list.filter((s) => !ids.includes(s.id)),
+  picked: state.picked.filter((id) => !ids.includes(id)),
+});
 
 export type Tabs = ReturnType<typeof useTabs>;
 
 /** Keeps the dock's tabs, also over a reload. Only start, which takes a click or a key, ever starts anything. */
 export function useTabs(workspace: string, sessions: Session[] | undefined, refresh: () => void) {
   const key = `tabs.${workspace}`;
-  const [state, setState] = useState(() => recall<State>("sessionStorage", key, { list: [], focus: 0 }));
+  const [state, setState] = useState(() => recall<State>("sessionStorage", key, { list: [], picked: [], focus: 0 }));
   const [starting, setStarting] = useState(false);
   const seen = useRef<Set<string>>();
   useEffect(() => keep("sessionStorage", key, state), [key, state]);
@@ -31,7 +38,7 @@ export function useTabs(workspace: string, sessions: Session[] | undefined, refr
     seen.current?.add(session.id);
     setState((now) => ({
       list: now.list.some((s) => s.id === session.id) ? now.list : [...now.list, session],
-      active: session.id,
+      picked: [...now.picked.filter((id) => id !== session.id), session.id],
       focus: now.focus + Number(focus),
     }));
   }
@@ -45,8 +52,12 @@ export function useTabs(workspace: string, sessions: Session[] | undefined, refr
     setState((now) => {
       const all = [...now.list, ...fresh.filter((s) => !now.list.some((tab) => tab.id === s.id))];
       const list = all.map((tab) => sessions.find((s) => s.id === tab.id) ?? tab);
-      const surplus = list.filter((s) => s.state === "ended" && s.id !== now.active).slice(0, -mostEnded);
-      return { ...now, list: list.filter((s) => !surplus.includes(s)) };
+      const surplus = list.filter((s) => s.state === "ended" && s.id !== now.picked.at(-1)).slice(0, -mostEnded);
+      return without(
+        now,
+        list,
+        surplus.map((s) => s.id),
+      );
     });
     // Other pages link to a session by its ID.
     const id = location.hash.slice(1);
@@ -66,14 +77,9 @@ export function useTabs(workspace: string, sessions: Session[] | undefined, refr
     refresh();
   }
 
-  const remove = (id: string) =>
-    setState((now) => {
-      const place = now.list.findIndex((s) => s.id === id);
-      const list = now.list.filter((s) => s.id !== id);
-      return { ...now, list, active: now.active === id ? (list[place] ?? list.at(-1))?.id : now.active, focus: now.focus + 1 };
-    });
+  const remove = (id: string) => setState((now) => ({ ...without(now, now.list, [id]), focus: now.focus + 1 }));
   const toggle = () => setState((now) => ({ ...now, hidden: !now.hidden, focus: now.focus + 1 }));
   const runs = (id: string) => sessions?.some((s) => s.id === id && s.state === "running") ?? false;
 
-  return { ...state, starting, show, start, remove, toggle, runs, refresh };
+  return { ...state, active: state.picked.at(-1), starting, show, start, remove, toggle, runs, refresh };
 }

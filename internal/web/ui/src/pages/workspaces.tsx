@@ -1,16 +1,37 @@
 import { get } from "../api";
-import { bytes, count, workspacePage } from "../format";
+import { bytes, count, person, title, workspacePage } from "../format";
+import { Icon } from "../icons";
 import { usePoll } from "../poll";
 import type { InboxRequest, Session } from "../types";
 import { Charts, type Measured, useWorkspaces } from "../usage";
-import { Empty, Expiry, Failure, Heading, Pill, User } from "../widgets";
+import { Age, Empty, Expiry, Failure, Heading, Pill, User } from "../widgets";
+
+const mostListed = 4;
+
+const Activity = ({ sessions }: { sessions: Session[] }) => (
+  <ul class="activity">
+    {sessions
+      .slice(-mostListed)
+      .reverse()
+      .map((s) => (
+        <li key={s.id}>
+          <a class="named" href={workspacePage(s.workspace, s.id)}>
+            <Icon name={s.kind} />
+            <span class="clipped">{title(s)}</span>
+            <span class="muted">{person(s.user)}</span>
+            <span class="muted when">
+              <Age of={s.started} />
+            </span>
+          </a>
+        </li>
+      ))}
+    {sessions.length > mostListed && <li class="muted">and {sessions.length - mostListed} more</li>}
+  </ul>
+);
 
 function Card({ workspace: w, sessions, waiting }: { workspace: Measured; sessions: Session[]; waiting: number }) {
   const running = w.state === "running";
   const users = [...new Set(sessions.map((s) => s.user))];
-  const kinds = [...new Set(sessions.map((s) => s.kind))].map((kind) =>
-    count(sessions.filter((s) => s.kind === kind).length, kind === "sftp" ? "transfer" : kind),
-  );
   return (
     <li class={`card workspace ${w.state}`}>
       <div class="row">
@@ -20,8 +41,9 @@ function Card({ workspace: w, sessions, waiting }: { workspace: Measured; sessio
         {waiting > 0 && <Pill of={[`${waiting} waiting`, "warn"]} />}
         <Pill of={running ? ["Running", "good"] : ["Stopped", "plain"]} />
       </div>
-      <p class="muted clipped">{[`${w.image} image`, ...(w.disk ? [`${bytes(w.disk)} on disk`] : []), ...kinds].join(" · ")}</p>
+      <p class="muted clipped">{[`${w.image} image`, ...(w.disk ? [`${bytes(w.disk)} on disk`] : [])].join(" · ")}</p>
       {running ? <Charts of={w} /> : <p class="asleep">Its files are kept. A new session starts it again.</p>}
+      {sessions.length > 0 && <Activity sessions={sessions} />}
       <div class="row foot">
         <div class="people">
           {users.length ? users.map((name) => <User key={name} name={name} />) : <span class="muted">Nobody here</span>}
