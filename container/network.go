@@ -120,6 +120,10 @@ func (c *Container) askForNetwork(open bool) error {
 	if err != nil {
 		return fmt.Errorf("the guest did not answer: %w", err)
 	}
+	if last := len(fds) - 1; ready.Queue && last >= 0 {
+		_ = c.network.gateway.HoldConnections(fds[last]) // it holds them already, or does without
+		fds = fds[:last]
+	}
 	for i, fd := range fds {
 		if i != c.network.served {
 			unix.Close(fd)

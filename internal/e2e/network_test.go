@@ -81,7 +81,7 @@ func TestAllowlist(t *testing.T) {
 	n.point("cdn.example.com", "other.example.org")
 	n.point("inward.example.com", "db.example.com")
 	n.point("mixed.example.com", "127.0.0.1", metadataSite, siteV4)
-	s := serve(t, allowing("allowlist", "*.example.com:80", "["+siteV6+"]:81", privateSite+":81", "host.berth.internal:5000"))
+	s := serve(t, allowing("allowlist", "*.example.com:80", "["+siteV6+"]:81", privateSite+":81", "host.berth.internal:5000", "host.berth.internal:5001"))
 	s.arrives(map[string]string{
 		"www.example.com": siteV4 + ":80", "cdn.example.com": siteV4 + ":80", "mixed.example.com": siteV4 + ":80",
 		"six.example.com": "[" + siteV6 + "]:80", "[" + siteV6 + "]:81": "[" + siteV6 + "]:81", privateSite + ":81": privateSite + ":81",
@@ -96,6 +96,11 @@ func TestAllowlist(t *testing.T) {
 	s.wasDenied("host", "db.example.com", "reason", "not-public", "allow", privateSite+":80")
 	s.wasDenied("host", "host.berth.internal", "allow", "host.berth.internal:80")
 
+	// connect itself tells the truth, as a script that waits for a port needs.
+	s.ssh("mia", "shop", ": >/dev/tcp/www.example.com/80").ok()
+	for _, target := range []string{"www.example.com/81", siteV4 + "/80", siteV6 + "/80", "host.berth.internal/5001"} {
+		s.ssh("mia", "shop", ": >/dev/tcp/"+target).fails(1, "Connection refused")
+	}
 	for _, host := range []string{siteV4, siteV6} {
 		s.ssh("mia", "shop", "echo >/dev/udp/"+host+"/53").fails(1, "not permitted")
 	}
@@ -165,15 +170,32 @@ func TestTheNetworkFollowsReloadsAndRestarts(t *testing.T) {
 
 	s.reload(team + allowing("allowlist", "www.example.com"))
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		open := launch(t, s.client("mia", "shop", "exec 3<>/dev/tcp/www.example.com/7; echo hello >&3; "+
+			"(trap '' HUP; read -u 3; : >talking; read -u 3 2>cut) >/dev/null 2>&1 &"))
+		open.wait().ok()
+		eventually(t, "an open connection", func() bool { return os.Remove(s.home("shop")+"/talking") == nil })
 		s.stop(signal)
+		eventually(t, "a reset, and no orderly end", func() bool { return s.exists("cut") && strings.Contains(readFile(t, s.home("shop")+"/cut"), "reset") })
+		must(t, os.Remove(s.home("shop")+"/cut"))
 		s.start()
 		s.arrives(map[string]string{alias: siteV4 + ":80"})
 		s.arrives(map[string]string{"www.example.com": siteV4 + ":80", "other.example.org": ""})
 	}
+
+	// What is dialed between two daemons waits for the next, which judges it.
+	task := s.ssh("mia", "shop", "berth run --background -- : >ready; until test -e go; do read -t 0.05 <>/dev/ptmx; done; "+
+		"exec 3<>/dev/tcp/"+alias+"/7 4<>/dev/tcp/"+siteV4+"/7; echo allowed >&3; echo refused >&4; : >dialed; read a <&3; read b <&4; echo got:$a:$b:").ok()
+	eventually(t, "the task", func() bool { return s.exists("ready") })
+	s.stop(syscall.SIGTERM)
+	writeFile(t, s.home("shop")+"/go", "")
+	eventually(t, "the connections", func() bool { return s.exists("dialed") })
+	s.start()
+	s.berth("wait", task).ok()
+	contains(t, s.berth("read", task).ok(), "got:allowed::")
 	equal(t, "starts", len(having(s.trail(), "event", "workspace.start")), 1)
 }
 
-func TestAWorkspaceCannotExhaustTheGateway(t *testing.T) {
+func TestNetworkLimits(t *testing.T) {
 	t.Parallel()
 	n := newInternet(t)
 	sayAddress(n.listen(80))
@@ -205,6 +227,15 @@ func TestAWorkspaceCannotExhaustTheGateway(t *testing.T) {
 c = socket.create_connection(("www.example.com", 7))
 threading.Thread(target=lambda: (c.sendall(bytes(8 << 20)), c.shutdown(socket.SHUT_WR))).start()
 print(len(c.makefile("rb").read()))'`).ok(), fmt.Sprint(8<<20))
+
+	s.reload(team + "[defaults]\nnetwork = \"public\"\n" + allowing("allowlist", "www.example.com"))
+	equal(t, "a burst", s.ssh("ada", "other", `/usr/bin/python3 -c 'import asyncio
+async def one(i):
+    r, w = await asyncio.open_connection("`+siteV4+`", 7)
+    w.write(b"%d" % i); w.write_eof()
+    return int(await r.read()) == i
+async def main(): print(sum(await asyncio.gather(*map(one, range(300)))))
+asyncio.run(main())'`).ok(), "300")
 
 	s.ssh("mia", "shop", `/usr/bin/python3 -c 'import socket
 s = socket.socket(type=socket.SOCK_DGRAM)

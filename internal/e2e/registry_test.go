@@ -80,7 +80,7 @@ func imageOfTrees(t *testing.T, env string, trees ...string) v1.Image {
 }
 
 // treeBy returns a new directory that a script has filled.
-func treeBy(t *testing.T, script string) string {
+func treeBy(t testing.TB, script string) string {
 	t.Helper()
 	cmd := exec.Command("sh", "-ec", "umask 022; "+script)
 	cmd.Dir = t.TempDir()
@@ -89,7 +89,7 @@ func treeBy(t *testing.T, script string) string {
 }
 
 // smallTree is busybox and a file that names the version. Its owner is unknown to the host.
-func smallTree(t *testing.T, version string) string {
+func smallTree(t testing.TB, version string) string {
 	t.Helper()
 	return treeBy(t, `mkdir bin srv; cp /bin/busybox bin; for p in sh cat ls id sleep; do ln -s busybox bin/$p; done
 		echo `+version+` >srv/version; chown -R 4321:4321 srv`)

@@ -33,22 +33,15 @@ type flow struct {
 
 func (g *Gateway) takeConnection(inside *net.TCPConn) {
 	target, err := originalDestination(inside)
-	// A connection straight to the listener was not redirected. Dialed by the daemon, its address would be the host's.
-	if err != nil || target.Addr().IsLoopback() || target.Port() == anyPort {
+	if err != nil {
 		reset(inside)
 		return
 	}
-	ctx, cut := context.WithCancel(g.ctx)
-	f := &flow{cut: cut}
-	g.mu.Lock()
-	admitted := len(g.flows) < g.policy.Load().Connections && reserve()
-	if admitted {
-		g.flows[f] = true
+	if g.handOver(target, inside) {
+		return
 	}
-	g.mu.Unlock()
-	if !admitted {
-		cut()
-		g.denials.add(Refusal{Host: g.hostOf(target.Addr()), Port: target.Port(), Reason: OverLimit})
+	ctx, f := g.admit(target)
+	if f == nil {
 		reset(inside)
 		return
 	}
@@ -57,15 +50,36 @@ func (g *Gateway) takeConnection(inside *net.TCPConn) {
 		if err == nil {
 			join(ctx, inside, outside)
 		}
-		cut()
-		unreserve()
-		g.mu.Lock()
-		delete(g.flows, f)
-		g.mu.Unlock()
-		if err != nil { // last, so that a program that tries again at once finds its place free
+		if g.release(f); err != nil { // in this order, a program that tries again at once finds its place free
 			reset(inside)
 		}
 	})
+}
+
+// admit gives a connection its place, until release, or returns nil. The context ends when it is cut.
+func (g *Gateway) admit(target netip.AddrPort) (context.Context, *flow) {
+	// A connection straight to the listener was not redirected. Dialed by the daemon, its address would be the host's.
+	if !target.IsValid() || canonical(target.Addr()).IsLoopback() || target.Port() == anyPort {
+		return nil, nil
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.flows) >= g.policy.Load().Connections || !reserve() {
+		g.denials.add(Refusal{Host: g.hostOf(target.Addr()), Port: target.Port(), Reason: OverLimit})
+		return nil, nil
+	}
+	ctx, cut := context.WithCancel(g.ctx)
+	f := &flow{cut: cut}
+	g.flows[f] = true
+	return ctx, f
+}
+
+func (g *Gateway) release(f *flow) {
+	f.cut()
+	unreserve()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.flows, f)
 }
 
 func (g *Gateway) hostOf(address netip.Addr) string {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,11 +56,14 @@ type Gateway struct {
 
 	mu    sync.Mutex
 	flows map[*flow]bool
+	// dialing has the attempts whose packet is held. awaited has the flows that are dialed and lack their inner end.
+	dialing map[attempt]bool
+	awaited map[netip.AddrPort][]chan *net.TCPConn
 }
 
 // New returns a gateway that refuses everything.
 func New() *Gateway {
-	g := &Gateway{flows: map[*flow]bool{}}
+	g := &Gateway{flows: map[*flow]bool{}, dialing: map[attempt]bool{}, awaited: map[netip.AddrPort][]chan *net.TCPConn{}}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.policy.Store(&Policy{})
 	return g

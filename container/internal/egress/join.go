@@ -24,8 +24,14 @@ func reset(conn *net.TCPConn) {
 
 // join moves data both ways until both ends have finished, one fails or ctx ends. It closes both.
 func join(ctx context.Context, a, b *net.TCPConn) {
-	defer a.Close()
-	defer b.Close()
+	for _, conn := range []*net.TCPConn{a, b} {
+		// Should the daemon be killed, a download that is cut short must not look complete.
+		_ = conn.SetLinger(0)
+		defer func() {
+			_ = conn.SetLinger(-1)
+			conn.Close()
+		}()
+	}
 	abort := func() {
 		reset(a)
 		reset(b)

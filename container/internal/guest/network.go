@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -20,8 +21,8 @@ const loopback = 1
 type wayOut struct {
 	// sockets are the resolver's, and then the listeners.
 	sockets []int
-	ipv6    bool
-	routed  bool
+	// queued is set if the kernel can hold a connection's first packet for the daemon.
+	ipv6, queued, routed bool
 }
 
 // way is confined to the goroutine in run.
@@ -48,7 +49,13 @@ func openNetwork(request *wire.Network, fds []int) {
 		if err := way.prepare(request.Open); err != nil {
 			ready.Error = err.Error()
 		}
-		_ = wire.New(conn).Send(ready, way.sockets...) // if the daemon has gone, the next asks again
+		sockets := way.sockets
+		// Not kept: when its daemon ends, the packets in the queue must go too.
+		if queue, err := way.queueSocket(); err == nil {
+			defer unix.Close(queue)
+			ready.Queue, sockets = true, append(slices.Clip(sockets), queue)
+		}
+		_ = wire.New(conn).Send(ready, sockets...) // if the daemon has gone, the next asks again
 	}
 }
 
@@ -69,6 +76,13 @@ func (w *wayOut) prepare(open bool) error {
 		return nil
 	}
 	return w.route(open)
+}
+
+func (w *wayOut) queueSocket() (int, error) {
+	if !w.routed || !w.queued {
+		return -1, errors.ErrUnsupported
+	}
+	return unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_NETFILTER)
 }
 
 func bound(family, kind int, address unix.Sockaddr) (int, error) {
@@ -100,7 +114,7 @@ func (w *wayOut) listen() error {
 		wire.CloseAll(listeners)
 		return fmt.Errorf("add an address: %w", err)
 	}
-	if err := redirect(listeners); err != nil {
+	if w.queued, err = redirect(listeners); err != nil {
 		wire.CloseAll(listeners)
 		return fmt.Errorf("redirect connections, for which the kernel needs nf_tables, nft_chain_nat and nft_redir: %w", err)
 	}

@@ -9,4 +9,9 @@ type Network struct {
 // NetworkReady carries the resolver's UDP socket, and for an open network a TCP listener for each address family.
 type NetworkReady struct {
 	Error string `json:"error,omitempty"`
+	// Queue says that a netfilter socket comes last. Whoever binds it to queue 0 gets the first packet of each connection.
+	Queue bool `json:"queue,omitempty"`
 }
+
+// RefusedMark on a packet that leaves the queue has the kernel refuse its connection.
+const RefusedMark = 1

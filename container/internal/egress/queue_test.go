@@ -1,0 +1,21 @@
+package egress
+
+import (
+	"net/netip"
+	"slices"
+	"testing"
+)
+
+func FuzzParseSYN(f *testing.F) {
+	packet := slices.Concat([]byte{0x45}, make([]byte, 15), []byte{192, 0, 2, 1, 0x80, 0, 0, 22})
+	body := slices.Concat(make([]byte, generalHeaderSize), attribute(attributeHeader, 0, 0, 0, 9, 8, 0, 3), attribute(attributePayload, packet...))
+	if got, want := parseSYN(body), (syn{9, attempt{0x8000, netip.MustParseAddrPort("192.0.2.1:22")}}); got != want {
+		f.Errorf("got %v, want %v", got, want)
+	}
+	f.Add(body)
+	f.Fuzz(func(t *testing.T, body []byte) {
+		if s := parseSYN(body); !s.target.IsValid() && s.attempt != (attempt{}) {
+			t.Errorf("half an attempt: %v", s)
+		}
+	})
+}
