@@ -56,6 +56,7 @@ type Log struct {
 	timer   *time.Timer       // set while a flush is due
 	syncErr error             // from the last flush
 	closed  bool
+	written map[[2]string]uint64
 }
 
 // Open opens the trail in dir, making it if need be, and repairs a torn last line.
@@ -63,7 +64,7 @@ func Open(dir string, options Options) (*Log, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	l := &Log{dir: dir, options: options, head: genesis, open: map[string]Record{}}
+	l := &Log{dir: dir, options: options, head: genesis, open: map[string]Record{}, written: map[[2]string]uint64{}}
 	dropped, err := l.recover()
 	if err != nil {
 		return nil, err
@@ -92,6 +93,23 @@ func (l *Log) Reserves() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return !l.file.unsupported
+}
+
+// Ready returns why a Routine record would be refused now, if it would.
+func (l *Log) Ready() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return os.ErrClosed
+	}
+	return errors.Join(l.settle(), l.syncErr, l.file.reserve(l.headroom(Routine)))
+}
+
+// Written counts the records since Open, by event and reason.
+func (l *Log) Written() map[[2]string]uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return maps.Clone(l.written)
 }
 
 // Unclosed returns the records of what is open, newest first. After Open, those are an earlier process's.
@@ -167,6 +185,7 @@ func (l *Log) write(r Record, priority Priority) error {
 	}
 	l.seq, l.head = r.Seq, hashOf(line)
 	l.pair(r)
+	l.written[[2]string{r.Event, r.Reason}]++
 	return nil
 }
 

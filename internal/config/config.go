@@ -35,6 +35,9 @@ type Config struct {
 	Policies      Policies
 	Egress        Egress
 	Web           Web
+	// MetricsListen is "" for off.
+	MetricsListen string
+	JSONLog       bool
 	// KeyFiles are the other files that were read.
 	KeyFiles []string
 
@@ -154,6 +157,8 @@ func (c *Config) read(path string) error {
 			"terminals":         c.Terminals.read,
 			"egress":            c.Egress.read,
 			"web":               c.Web.read,
+			"metrics":           c.readMetrics,
+			"log":               c.readLog,
 			"policies":          func(value) {},
 		})
 	})

@@ -58,6 +58,9 @@ func (c Commands) Main(args []string, stdin io.Reader, stdout, stderr io.Writer)
 	return (&invocation{Commands: c, args: args, stdin: stdin, stdout: stdout, stderr: stderr}).execute(context.Background()).Code()
 }
 
+// Tree returns the host's commands, to make their manual of.
+func (c Commands) Tree() *cobra.Command { return (&invocation{Commands: c}).tree() }
+
 // run runs a command line in the daemon. The door says the outcome's message.
 func (c Commands) run(ctx context.Context, caller *workspace.Caller, args []string, con *console.Console) session.Outcome {
 	ctx, stop := con.Interruptible(ctx)

@@ -60,6 +60,7 @@ type Core struct {
 	sessions, known map[string]*entry
 	recent          []*entry
 
+	execs atomic.Uint64
 	// lives has the *life of each *workspace.
 	lives sync.Map
 

@@ -33,6 +33,7 @@ type passage struct {
 // guard answers one execve. It is on the path of every program of every build,
 // so whatever waits or reads /proc happens only once a policy has objected.
 func (c *Core) guard(e *entry, x *container.Exec) {
+	c.execs.Add(1)
 	if x.Path == container.Helper {
 		go c.serveInside(e, x)
 		return
