@@ -13,6 +13,8 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/coreos/go-systemd/v22/daemon"
+
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/state"
 	"github.com/berth-ssh/berth/internal/workspace"
@@ -25,12 +27,12 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 	signal.Notify(stops, syscall.SIGTERM, syscall.SIGINT)
 	signal.Notify(reloads, syscall.SIGHUP)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a log reader that goes away must not end the daemon
-	log := slog.New(slog.NewTextHandler(stderr, nil))
 
 	cfg, err := config.Load(source)
 	if err != nil {
 		return err
 	}
+	log := newLog(cfg, stderr)
 	dir, err := state.Open(cfg.StateDir)
 	if err != nil {
 		return err
@@ -56,7 +58,12 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 		log.Warn("not enforced: "+what, "cause", why)
 	}
 
-	closeWeb, err := serveWeb(core, &tree, log, stdout)
+	var closeWeb func()
+	closeMetrics, err := serveMetrics(core, log)
+	if err == nil {
+		defer closeMetrics()
+		closeWeb, err = serveWeb(core, &tree, log, stdout)
+	}
 	if err != nil {
 		core.Close(false)
 		return errors.Join(err, core.Finish())
@@ -77,13 +84,16 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 
 	var stop os.Signal
 	for stop == nil && err == nil {
+		tellSystemd(daemon.SdNotifyReady, log)
 		select {
 		case <-reloads:
+			tellSystemd(daemon.SdNotifyReloading, log)
 			reload(core, source, cfg, log)
 		case stop = <-stops:
 		case err = <-failures:
 		}
 	}
+	tellSystemd(daemon.SdNotifyStopping, log)
 	closeAll(listeners)
 	core.Close(stop == syscall.SIGINT) // first, so that clients are told why their sessions end
 	closeAdmin()
@@ -134,8 +144,8 @@ func reload(core *workspace.Core, source config.Source, first *config.Config, lo
 		log.Error("reload refused; the old configuration stays", "error", err)
 		return
 	}
-	if !slices.Equal(cfg.Listen, first.Listen) || cfg.StateDir != first.StateDir {
-		log.Warn("a change of listen or state_dir takes effect at the next start")
+	if !slices.Equal(cfg.Listen, first.Listen) || cfg.StateDir != first.StateDir || cfg.MetricsListen != first.MetricsListen || cfg.JSONLog != first.JSONLog {
+		log.Warn("a change of listen, state_dir, [metrics] or [log] takes effect at the next start")
 	}
 	log.Info("reloaded the configuration")
 }
