@@ -35,6 +35,12 @@ func (ch *channel) declineInput() {
 	}
 }
 
+// present asks, since x/crypto ends a channel's input in the same way whether the client has finished or gone.
+func (ch *channel) present() bool {
+	_, err := ch.SendRequest("keepalive@openssh.com", true, nil)
+	return err == nil
+}
+
 // refuse answers a request that started nothing.
 func (ch *channel) refuse(err error) {
 	code := session.ExitFailed

@@ -181,7 +181,8 @@ func (ch *channel) start(request *ssh.Request) func() {
 	}
 	c := ch.connection
 	ch.console = console.New(console.Streams{
-		In: ch.input, Out: ch, Err: ch.Stderr(), Env: wanted.Env, Connected: c.ctx, Decline: ch.declineInput, Go: ch.spawn,
+		In: ch.input, Out: ch, Err: ch.Stderr(), Env: wanted.Env, Connected: c.ctx,
+		Present: ch.present, Decline: ch.declineInput, Go: ch.spawn,
 	}, ch.terminal)
 	wanted.Terminal = ch.console.Terminal()
 	if c.login == nil {

@@ -72,8 +72,12 @@ type Record struct {
 	// Approver is set once it is granted, and waits for its command to come again.
 	Approver string `json:"approver,omitempty"`
 
-	tickets []*Ticket
+	// deadline is Expires on the monotonic clock, which no change of the date moves.
+	deadline time.Time
+	tickets  []*Ticket
 }
+
+func (r *Record) startClock() { r.deadline = time.Now().Add(time.Until(r.Expires)) }
 
 func (r *Record) sameAs(other *Record) bool {
 	return r.Kind == other.Kind && r.Hash == other.Hash && r.User == other.User && r.Workspace == other.Workspace &&
@@ -111,6 +115,9 @@ func Open(data []byte, save func([]byte) error, report func(event string, r Reco
 	}
 	if slices.Contains(file.Requests, nil) {
 		return nil, errors.New("a request is empty")
+	}
+	for _, r := range file.Requests {
+		r.startClock()
 	}
 	in := &Inbox{save: save, report: report, records: file.Requests, changed: make(chan struct{})}
 	in.rules.Store(&file.Rules)
@@ -153,8 +160,8 @@ func (in *Inbox) schedule() {
 		in.timer.Stop()
 	}
 	if len(in.records) > 0 && !in.closed {
-		first := slices.MinFunc(in.records, func(a, b *Record) int { return a.Expires.Compare(b.Expires) })
-		in.timer = time.AfterFunc(time.Until(first.Expires), in.expire)
+		first := slices.MinFunc(in.records, func(a, b *Record) int { return a.deadline.Compare(b.deadline) })
+		in.timer = time.AfterFunc(time.Until(first.deadline), in.expire)
 	}
 }
 
@@ -165,14 +172,14 @@ func (in *Inbox) without(r *Record) []*Record {
 func (in *Inbox) expire() {
 	in.lock()
 	defer in.mu.Unlock()
-	in.schedule() // in case the wall clock was set back
+	in.schedule()
 }
 
 // lock also ends what is past its time, so that no late timer lets it be answered or used.
 func (in *Inbox) lock() {
 	in.mu.Lock()
 	if now := time.Now(); !in.closed {
-		in.end(Answer{How: Expired}, func(r *Record) bool { return !now.Before(r.Expires) })
+		in.end(Answer{How: Expired}, func(r *Record) bool { return !now.Before(r.deadline) })
 	}
 }
 

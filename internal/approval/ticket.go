@@ -24,6 +24,7 @@ type Ticket struct {
 func (in *Inbox) Ask(r Record, limit int) (*Ticket, error) {
 	in.lock()
 	defer in.mu.Unlock()
+	r.startClock()
 	t := &Ticket{inbox: in, record: &r, answer: make(chan Answer, 1)}
 	open := 0
 	for _, other := range in.records {

@@ -25,6 +25,8 @@ type Streams struct {
 	Connected context.Context
 	// Decline asks the client to send no more input.
 	Decline func()
+	// Present tells the end of In from the client's going. It may be nil if In never ends for that.
+	Present func() bool
 	// Go runs a goroutine that the door waits for, once In has ended.
 	Go func(func())
 }

@@ -73,6 +73,9 @@ func (in *invocation) readAll(c *cobra.Command, limit int64) (data []byte, err e
 	in.console.Go(func() {
 		defer close(done)
 		read, readErr = io.ReadAll(io.LimitReader(in.stdin, limit))
+		if present := in.console.Present; readErr == nil && present != nil && !present() {
+			readErr = io.ErrUnexpectedEOF
+		}
 	})
 	select {
 	case <-done:

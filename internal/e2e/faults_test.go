@@ -192,3 +192,30 @@ func TestFaultAClientVanishesInEachPhase(t *testing.T) {
 	s.stop(syscall.SIGINT)
 	s.balanced()
 }
+
+// It sets the machine's clock, so it runs only in the virtual machine of `make faults`.
+func TestFaultTheClockJumps(t *testing.T) {
+	if !strings.Contains(readFile(t, "/proc/cmdline"), "berth.disposable") {
+		t.Skip("this machine's clock is not the test's to set")
+	}
+	const config = withStandIns + "max_lifetime = \"10h\"\n[workspaces.scratch-1]\ndelete_after = \"1h\"\n"
+	s := serve(t, config).installStandIns()
+	s.ssh("mia", "scratch-1", "true").ok()
+	s.berth("workspace", "stop", "scratch-1").ok()
+	terminal, task := s.terminal("mia"), s.ssh("coder", "shop", "berth run --background -- sleep 3000").ok()
+	s.stop(syscall.SIGKILL)
+	s.start()
+	const year = 365 * 24 * time.Hour
+	for _, jump := range []time.Duration{year, -2 * year, year} {
+		held := s.agent("terraform destroy")
+		id := held.held()
+		must(t, syscall.Settimeofday(new(syscall.NsecToTimeval(time.Now().Add(jump).UnixNano()))))
+		s.reload(team + config) // which looks at every deadline
+		s.berth("approve", id).ok()
+		held.wait().ok()
+		equal(t, "states", s.session(terminal).text("state")+s.session(task).text("state")+s.stateOf("scratch-1"), "runningrunningstopped")
+		s.ssh("coder", "shop", "berth run --timeout 1s -- sleep 300").fails(124)
+	}
+	s.stop(syscall.SIGINT)
+	s.balanced()
+}

@@ -196,6 +196,19 @@ func TestSharingATerminal(t *testing.T) {
 	}
 	opener.expect("got0")
 	equal(t, "runs of one letter", len(slices.Compact([]byte(readFile(t, s.home("shop")+"/got")))), len(writers))
+	cut := s.dial("mia")
+	half, err := cut.NewSession()
+	must(t, err)
+	input, err := half.StdinPipe()
+	must(t, err)
+	must(t, half.Start("berth write "+id))
+	_, err = input.Write([]byte("touch half\n"))
+	must(t, err)
+	must(t, cut.Close())
+	s.recorded("event", "connection.close", "remote", cut.LocalAddr().String())
+	s.write("mia", id, "echo after$?\n")
+	opener.expect("after0")
+	equal(t, "a write that was cut off counts", s.exists("half"), false)
 	run(t, withInput(s.command("write", id), strings.Repeat("x", 1<<20+1))).fails(1, "nothing was sent")
 }
 

@@ -148,3 +148,12 @@ func (s *Session) Review() {
 		})
 	}
 }
+
+// Monotonic ties a stored time to the monotonic clock, so that from now on no change of the date moves what follows from it.
+func Monotonic(t time.Time) time.Time {
+	if t.IsZero() {
+		return t
+	}
+	now := time.Now()
+	return now.Add(-max(0, now.Sub(t)))
+}

@@ -92,8 +92,8 @@ func OpenOutput(path string, capacity int64, files []*os.File, isTerminal bool, 
 	default:
 		return nil, errors.New("its output was not kept")
 	}
-	if info, err := file.Stat(); err == nil && info.ModTime().Before(o.changed) {
-		o.changed = info.ModTime()
+	if info, err := file.Stat(); err == nil {
+		o.changed = Monotonic(info.ModTime())
 	}
 	if isTerminal {
 		secrets = secrets.ForTerminal()

@@ -104,6 +104,7 @@ type Session struct {
 
 // New wraps a started process. Call Watch once Ended may be called, and then Attend if it is Awaited.
 func New(spec Spec) *Session {
+	spec.Started, spec.Parked = Monotonic(spec.Started), Monotonic(spec.Parked)
 	s := &Session{
 		Info: spec.Info, process: spec.Process, output: spec.Output, secrets: spec.Secrets, hooks: spec.Hooks,
 		exited: make(chan struct{}), delivered: make(chan struct{}), done: make(chan struct{}),

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -19,19 +20,21 @@ type note struct {
 	Open   audit.Record `json:"open"`
 	Opener opener       `json:"opener"`
 
-	Secrets   map[string][]byte `json:"secrets,omitempty"`
-	Capacity  int64             `json:"capacity,omitempty"`
-	Writers   []string          `json:"writers,omitempty"`
-	Passes    []gate.Pass       `json:"passes,omitempty"`
-	Parked    time.Time         `json:"parked,omitzero"`
-	Journaled *journaled        `json:"journaled,omitempty"`
+	Secrets  map[string][]byte `json:"secrets,omitempty"`
+	Capacity int64             `json:"capacity,omitempty"`
+	Writers  []string          `json:"writers,omitempty"`
+	Passes   []gate.Pass       `json:"passes,omitempty"`
+	Parked   time.Time         `json:"parked,omitzero"`
+	// Outcome is set if the session has ended and left processes behind.
+	Outcome   *session.Outcome `json:"outcome,omitempty"`
+	Journaled *journaled       `json:"journaled,omitempty"`
 }
 
 // note is called with e.mu held, or before e is shared.
 func (e *entry) note() []byte {
 	n := note{
 		Info: e.Info, Open: e.open, Opener: e.opener.asOpener(),
-		Capacity: e.capacity, Writers: e.writers, Passes: e.passes.Unused(), Journaled: e.journaled,
+		Capacity: e.capacity, Writers: e.writers, Passes: e.passes.Unused(), Journaled: e.journaled, Outcome: e.outcome,
 	}
 	if _, n.Parked = e.Presence(); len(e.secrets) > 0 && (e.Lasting || e.journaled != nil) {
 		n.Secrets = map[string][]byte{}
@@ -161,7 +164,8 @@ func (c *Core) adopt(w *workspace, a container.Adopted, isOpen func(audit.Record
 		c.log.Error("cannot take over a session's output", "session", n.Info.ID, "error", err)
 	}
 	closeFiles()
-	e.Session = session.Remains(n.Info, lost(), a.Process)
+	e.outcome = cmp.Or(n.Outcome, new(lost()))
+	e.Session = session.Remains(n.Info, *e.outcome, a.Process)
 	if e.journaled != nil {
 		e.diary = c.newDiary(e, nil)
 	}

@@ -41,6 +41,7 @@ type entry struct {
 	mu sync.Mutex
 	// writers are the agents, other than its opener, that have written to it.
 	writers       []string
+	outcome       *session.Outcome
 	refusals      int
 	refusalsSince time.Time
 
@@ -89,6 +90,14 @@ func (c *Core) ended(e *entry, hasOutput bool, outcome session.Outcome) {
 		c.storeTask(e.Info, &outcome)
 	}
 	c.recordClose(e, e.Kind, outcome)
+	select {
+	case <-e.process.Gone():
+	default:
+		e.mu.Lock()
+		e.outcome = &outcome
+		e.mu.Unlock()
+		go e.renote() // the end must not wait for a guest that does not read
+	}
 	if e.diary != nil {
 		e.diary.end(outcome)
 	}

@@ -22,9 +22,9 @@ type run struct {
 	// preparation is set, under the transition lock, by the first to need the container.
 	preparation *preparation
 	// foreign is set when there is no telling whether it is in use.
-	foreign   bool
-	idleSince time.Time
-	timer     *time.Timer
+	foreign            bool
+	started, idleSince time.Time
+	timer              *time.Timer
 }
 
 // ensureRunning starts the container if need be. w's transition lock is held.
@@ -92,7 +92,7 @@ func (c *Core) attach(w *workspace, box *container.Container) {
 	foreign, _ := box.Foreign()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	w.run = &run{box: box, foreign: foreign, kinds: map[string]int{}, idleSince: time.Now()}
+	w.run = &run{box: box, foreign: foreign, kinds: map[string]int{}, started: session.Monotonic(box.Started()), idleSince: time.Now()}
 	c.schedule(w)
 	c.watchers.Go(func() {
 		<-box.Done()
@@ -110,7 +110,7 @@ func (c *Core) deadlines(w *workspace) (idle, lifetime time.Time) {
 		idle = w.run.idleSince.Add(settings.IdleTimeout)
 	}
 	if settings.MaxLifetime > 0 {
-		lifetime = w.run.box.Started().Add(settings.MaxLifetime)
+		lifetime = w.run.started.Add(settings.MaxLifetime)
 	}
 	return idle, lifetime
 }
@@ -170,7 +170,7 @@ func (c *Core) due(w *workspace) *session.Cause {
 	case passed(idle):
 		return &session.Cause{Reason: session.Idle}
 	}
-	c.schedule(w) // in case a timer fired early because the wall clock was set back
+	c.schedule(w)
 	return nil
 }
 

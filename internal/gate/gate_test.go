@@ -1,0 +1,77 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/berth-ssh/berth/container"
+)
+
+// starters reads "a < b" as a started by b. A leading ! marks an agent's process, and a leading ^ a terminal's first.
+func starters(text string) (all []container.Starter) {
+	for part := range strings.SplitSeq(text, " < ") {
+		all = append(all, container.Starter{ID: part, Args: strings.Fields(strings.TrimLeft(part, "!^")), Marked: part[0] == '!', Leader: part[0] == '^'})
+	}
+	return all
+}
+
+func TestOrigin(t *testing.T) {
+	for text, want := range map[string]Origin{
+		"^-bash":                               Terminal,
+		"zsh -i < ^-bash":                      Terminal,
+		"bash --rcfile x < ^bash -c bash":      Terminal,
+		"^bash -c make":                        Other,
+		"-bash":                                Other,
+		"^make":                                Other,
+		"sh -c x < make < ^-bash":              Other,
+		"/bin/sh -e ./build < ^-bash":          Other,
+		"bash -euo pipefail build.sh < ^-bash": Other,
+		"!node cli.js < ^-bash":                Agent,
+		"node /opt/bin/claude < !claude":       Agent,
+		"/bin/bash -l < !claude":               Agent,
+		"/bin/bash -c -l x < !claude":          AgentText,
+		"sh -c x < bash -lc y < !claude":       AgentText,
+		"npm test < bash -c x < !claude":       Other,
+		"sh build.sh < !claude":                Other,
+	} {
+		if got := OriginOf(slices.Values(starters(text)), []string{"claude"}); got != want {
+			t.Errorf("%s: got %d, want %d", text, got, want)
+		}
+	}
+}
+
+func TestAgentProgram(t *testing.T) {
+	for text, want := range map[string]bool{
+		"/usr/bin/aider": true, "python3.12 -u -m aider": true, "node --no-warnings /x/aider run": true, "bun run aider": true, "sh ./aider": true,
+		"man aider": false, "sh -c aider": false, "python3 test.py aider": false, "aider-lint": false, "": false,
+	} {
+		if got := AgentProgram(strings.Fields(text), func(name string) bool { return name == "aider" }); (got != "") != want {
+			t.Errorf("%q: got %q", text, got)
+		}
+	}
+}
+
+func TestAPassCountsOnceAndOnlyWithinItsHolder(t *testing.T) {
+	var passes Passes
+	push := []string{"git", "push", "-f"}
+	passes.Add("sh -c x", push)
+	elsewhere, within := slices.Values(starters("^-bash")), slices.Values(starters("env < sh -c x < ^-bash"))
+	if got := []bool{passes.Use(push, elsewhere), passes.Use(append(push, "x"), within), passes.Use(push, within), passes.Use(push, within)}; !slices.Equal(got, []bool{false, false, true, false}) {
+		t.Error(got)
+	}
+}
+
+func TestAScriptBehindItsInterpreterIsTheSameAttempt(t *testing.T) {
+	var attempts Attempts
+	attempts.Add("a", []string{"npm", "publish"})
+	if !attempts.Has("a", []string{"node", "/usr/bin/npm", "publish"}) || attempts.Has("b", []string{"npm", "publish"}) || attempts.Has("a", []string{"npm", "unpublish"}) {
+		t.Error("the attempts are told apart wrongly")
+	}
+}
+
+func TestTextShowsWhereEachArgumentEnds(t *testing.T) {
+	if got, want := Text([]string{"rm", "-rf", "a b", "", "*", "x\ny", "--k=v"}), `rm -rf 'a b' '' '*' $'x\ny' --k=v`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
