@@ -184,7 +184,9 @@ func (ch *channel) start(request *ssh.Request) func() {
 		In: ch.input, Out: ch, Err: ch.Stderr(), Env: wanted.Env, Connected: c.ctx,
 		Present: ch.present, Decline: ch.declineInput, Go: ch.spawn,
 	}, ch.terminal)
-	wanted.Terminal = ch.console.Terminal()
+	if wanted.Terminal = ch.console.Terminal(); wanted.Terminal != nil {
+		c.socket.prompt.Store(true)
+	}
 	if c.login == nil {
 		return func() {
 			ch.refuse(c.refusal)

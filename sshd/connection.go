@@ -11,6 +11,7 @@ import (
 	glider "github.com/gliderlabs/ssh"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/berth-ssh/berth/internal/bulk"
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
@@ -66,6 +67,7 @@ func newConnection(ctx glider.Context, s *Server, tcp *net.TCPConn) *connection 
 			c.budget.Received(n)
 		},
 	}
+	c.socket.writes = bulk.NewWriter(deadlined{c.socket})
 	c.socket.raw, _ = tcp.SyscallConn()
 	c.budget = backlog.New(limits.BufferedBytes, func() { c.drop("limits.buffered_bytes") })
 	remote := tcp.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()

@@ -9,12 +9,11 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/bulk"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 	"github.com/berth-ssh/berth/sshd/internal/payload"
 )
-
-const copyBuffer = 32 << 10 // one packet
 
 // Channel types with which a client connects to something in the workspace.
 const (
@@ -68,13 +67,13 @@ func (c *connection) splice(channel ssh.Channel, requests <-chan *ssh.Request, s
 	var copies sync.WaitGroup
 	sent := make(chan struct{})
 	copies.Go(func() {
-		_, _ = io.CopyBuffer(socket, input, make([]byte, copyBuffer))
+		_ = bulk.Copy(socket, input)
 		_ = socket.CloseWrite()
 		close(sent)
 		_, _ = io.Copy(io.Discard, input) // if the socket takes no more
 	})
 	copies.Go(func() {
-		_, err := io.CopyBuffer(channel, socket, make([]byte, copyBuffer))
+		err := bulk.Copy(channel, socket)
 		_ = channel.CloseWrite()
 		if err == nil {
 			<-sent

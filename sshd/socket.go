@@ -1,12 +1,16 @@
 package sshd
 
 import (
+	"errors"
 	"net"
+	"os"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/berth-ssh/berth/internal/bulk"
 )
 
 // smallRead is above any packet of a handshake.
@@ -21,6 +25,10 @@ type socket struct {
 	received     func(n int)
 	// heard is set by every read, and cleared by the keepalive.
 	heard atomic.Bool
+	// prompt is set once the client sends without delay, as it does when it has a terminal.
+	prompt atomic.Bool
+	// writes joins what x/crypto sends in two or three pieces for each packet.
+	writes *bulk.Writer
 }
 
 func (s *socket) Read(p []byte) (int, error) {
@@ -31,15 +39,24 @@ func (s *socket) Read(p []byte) (int, error) {
 	}
 	// Until a session starts, OpenSSH's client holds back a small packet while
 	// one is unacknowledged. A delayed ACK would cost each login two waits of 40 ms.
-	if n > 0 && n < smallRead && s.raw != nil {
+	if n > 0 && n < smallRead && s.raw != nil && !s.prompt.Load() {
 		_ = s.raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) })
 	}
 	return n, err
 }
 
-func (s *socket) Write(p []byte) (int, error) {
+func (s *socket) Write(p []byte) (int, error) { return s.writes.Write(p) }
+
+// deadlined closes the connection if a write takes too long, since its caller may have moved on.
+type deadlined struct{ *socket }
+
+func (s deadlined) Write(p []byte) (int, error) {
 	_ = s.SetWriteDeadline(time.Now().Add(s.writeTimeout))
-	return s.Conn.Write(p)
+	n, err := s.Conn.Write(p)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		s.Close()
+	}
+	return n, err
 }
 
 // SetDeadline does nothing: gliderlabs calls it around every read and write to erase all deadlines.

@@ -16,6 +16,7 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 
 	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/heap"
 	"github.com/berth-ssh/berth/internal/state"
 	"github.com/berth-ssh/berth/internal/workspace"
 	"github.com/berth-ssh/berth/sshd"
@@ -33,6 +34,7 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 		return err
 	}
 	log := newLog(cfg, stderr)
+	heap.Tend()
 	dir, err := state.Open(cfg.StateDir)
 	if err != nil {
 		return err

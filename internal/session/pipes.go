@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/berth-ssh/berth/internal/bulk"
 	"github.com/berth-ssh/berth/internal/console"
 )
 
@@ -41,13 +42,11 @@ func (s *Session) Attend(ctx context.Context, con *console.Console, who Typist) 
 
 // relay copies a stream until it ends or cannot be written, and reports whether it redacted anything.
 func (s *Session) relay(to io.Writer, from io.Reader, stream int) bool {
-	buffer := buffers.Get().(*[copyBuffer]byte)
-	defer buffers.Put(buffer)
 	if s.hooks.Printed != nil {
 		to = printer{to, stream, s.hooks.Printed}
 	}
 	redacted := s.secrets.NewWriter(to)
-	_, _ = io.CopyBuffer(redacted, from, buffer[:]) // a client that cannot be written to has gone, which ends the session
+	_ = bulk.Copy(redacted, from) // a client that cannot be written to has gone, which ends the session
 	_ = redacted.Flush()
 	return redacted.Changed()
 }
@@ -67,20 +66,21 @@ func (p printer) Write(output []byte) (int, error) {
 func (s *Session) forwardInput(con *console.Console) {
 	defer s.closeInput()
 	defer context.AfterFunc(con.Connected, s.closeInput)()
-	buffer := buffers.Get().(*[copyBuffer]byte)
-	defer buffers.Put(buffer)
-	for wanted := true; ; {
-		n, err := con.Read(buffer[:])
-		if n > 0 && wanted {
-			if _, err := s.process.Stdin.Write(buffer[:n]); err != nil {
-				wanted = false
-				con.Decline()
-			}
-		}
-		if err != nil {
-			return
-		}
+	_ = bulk.Copy(&input{to: s.process.Stdin, decline: con.Decline}, con) // the client's input has only an end
+}
+
+// input drops what its command no longer takes.
+type input struct {
+	to      io.Writer
+	decline func()
+}
+
+func (in *input) Write(p []byte) (int, error) {
+	if _, err := in.to.Write(p); err != nil {
+		in.to = io.Discard
+		in.decline()
 	}
+	return len(p), nil
 }
 
 // RefuseOutput says that nobody reads the output any more: the command gets SIGPIPE, or a hangup on a terminal.
