@@ -159,7 +159,7 @@ func (c *Container) start(request *wire.Start, streams func(*Process) ([]int, er
 		return nil, err
 	}
 	ends, err := streams(p)
-	theirs := append(group, ends...)
+	theirs := slices.Concat(group, ends)
 	if err == nil {
 		err = c.guest.Send(wire.Request{Start: request}, theirs...)
 	}

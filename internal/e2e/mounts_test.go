@@ -88,9 +88,9 @@ mounts = [{ host = "api", at = "api" }, { host = "bait", at = "api/sub" }]
 	}
 }
 
-func (s *server) usageOf(workspace, key string) float64 {
+func (s *server) usage(key string) float64 {
 	s.t.Helper()
-	n, _ := having(s.berth("workspace", "list", "--json").objects(), "name", workspace)[0][key].(float64)
+	n, _ := having(s.berth("workspace", "list", "--json").objects(), "name", "shop")[0][key].(float64)
 	return n
 }
 
@@ -111,7 +111,7 @@ func TestDiskCap(t *testing.T) {
 	s.ssh("mia", "shop", check).ok()
 	s.ssh("mia", "shop", "head -c 64M /dev/zero >fill").fails(1, "No space left")
 	s.ssh("ada", "other", "head -c 64M /dev/zero >fill").ok()
-	if used := s.usageOf("shop", "disk"); used < 32<<20 || used > 48<<20 {
+	if used := s.usage("disk"); used < 32<<20 || used > 48<<20 {
 		t.Errorf("%.0f bytes are listed", used)
 	}
 	s.stop(syscall.SIGKILL)
@@ -150,17 +150,17 @@ func TestUsage(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "")
 	s.ssh("mia", "shop", "head -c 30M /dev/zero >/tmp/memory; head -c 5M /dev/zero >file; ln -s /usr link").ok()
-	if memory, cpu := s.usageOf("shop", "memory"), s.usageOf("shop", "cpu_seconds"); memory < 30<<20 || cpu <= 0 {
+	if memory, cpu := s.usage("memory"), s.usage("cpu_seconds"); memory < 30<<20 || cpu <= 0 {
 		t.Errorf("memory %.0f, CPU %f", memory, cpu)
 	}
 	listed := func(mebibytes int) func() bool {
-		return func() bool { return int(s.usageOf("shop", "disk"))>>20 == mebibytes }
+		return func() bool { return int(s.usage("disk"))>>20 == mebibytes }
 	}
 	eventually(t, "the disk's use", listed(5))
 	s.ssh("mia", "shop", "cp file copy").ok()
 	s.berth("workspace", "stop", "shop").ok()
 	eventually(t, "the disk's use after the stop", listed(10))
-	equal(t, "memory after the stop", s.usageOf("shop", "memory"), 0)
+	equal(t, "memory after the stop", s.usage("memory"), 0)
 }
 
 func TestDoctor(t *testing.T) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -14,10 +15,14 @@ func busyboxRoot(s *server) string {
 	s.t.Helper()
 	root := s.path("busybox")
 	sh(s.t, `mkdir -p "$1" && cd "$1" && mkdir bin etc srv && cp "$(command -v busybox)" bin/ &&
-		for name in $(bin/busybox --list); do [ -e "bin/$name" ] || ln -s busybox "bin/$name"; done &&
 		printf 'root:x:0:0::/:/bin/sh\nnode:x:1000:1000::/home/node:/bin/sh\nmail:x:8:8::/:/bin/false\n' >etc/passwd &&
 		printf 'root:x:0:\nnode:x:1000:\n' >etc/group && echo 'PATH=/bin:/games; export FROM_PROFILE=yes' >etc/profile &&
 		echo theirs >srv/file && chown 1000:1000 srv/file && echo secret >srv/private && chmod 600 srv/private`, root)
+	for name := range strings.FieldsSeq(sh(s.t, "busybox --list")) {
+		if name != "busybox" {
+			must(s.t, os.Symlink("busybox", root+"/bin/"+name))
+		}
+	}
 	return root
 }
 

@@ -30,5 +30,8 @@ func (c *Core) usage(w *workspace, r *run) (u Usage) {
 // releaseDisk is called before a stopped workspace's files are deleted. Its mounts went with its container.
 func (c *Core) releaseDisk(w *workspace) error {
 	c.dir.Sizes.Forget(c.dir.Files(w.name))
-	return nil
+	w.packages.mu.Lock()
+	defer w.packages.mu.Unlock()
+	w.packages.run = nil // an installation that ends late must leave no note for the next workspace of this name
+	return c.dir.SetPackageNote(w.name, "")
 }

@@ -41,7 +41,7 @@ func (g *guest) say(line []byte, fds []int) {
 			if n > 0 {
 				_, _ = unix.Write(fds[0], []byte(text))
 			}
-			if err != unix.EINTR { //nolint:errorlint // a bare errno
+			if err != unix.EINTR {
 				return
 			}
 		}

@@ -1,6 +1,7 @@
 package rootfs
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -82,7 +83,7 @@ func (i image) find(name string, flags uint64) (*os.File, error) {
 		if err == nil {
 			return os.NewFile(uintptr(fd), name), nil
 		}
-		if err != unix.EAGAIN { //nolint:errorlint // a bare errno, which any rename or mount on the host can cause
+		if !errors.Is(err, unix.EAGAIN) { // which any rename or mount on the host can cause
 			return nil, err
 		}
 	}
