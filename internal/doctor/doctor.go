@@ -60,6 +60,9 @@ func Examine(ctx context.Context, source config.Source) []Result {
 	for _, address := range cfg.Listen {
 		results = append(results, port(address, cfg.StateDir))
 	}
+	if cfg.Web.Listen != "" {
+		results = append(results, port(cfg.Web.Listen, cfg.StateDir))
+	}
 	return results
 }
 
