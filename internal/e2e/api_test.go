@@ -1,11 +1,14 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/coder/websocket"
 )
 
 func TestAPISessions(t *testing.T) {
@@ -136,6 +139,39 @@ func TestAPITokensEndWithAccess(t *testing.T) {
 		stream.is(200, "event: interrupted")
 	}
 	brief.send("GET /me", "").is(401)
+}
+
+func TestAPISocketEndsWithItsToken(t *testing.T) {
+	t.Parallel()
+	s := serve(t, withWeb)
+	id := s.ssh("mia", "shop", "berth open").ok()
+	api, token := s.withToken("coder")
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	//nolint:bodyclose // the connection takes the body over
+	conn, _, err := websocket.Dial(ctx, s.webURL()+"/api/v1/sessions/"+id+"/attach?ack=true", &websocket.DialOptions{
+		HTTPClient: &http.Client{Transport: api.transport}, HTTPHeader: http.Header{"Authorization": {api.headers[1]}},
+	})
+	must(t, err)
+	t.Cleanup(func() { _ = conn.CloseNow() })
+
+	// This client acknowledges nothing, which holds up neither the terminal nor its own removal.
+	must(t, conn.Write(ctx, websocket.MessageBinary, []byte("seq 400000; echo flood-$((2+3))\n")))
+	s.berth("wait", id, "--for", "flood-5").ok()
+	s.berth("token", "remove", token).ok()
+	var received int
+	var last []byte
+	for conn.SetReadLimit(-1); ; received += len(last) {
+		_, data, err := conn.Read(ctx)
+		if err != nil {
+			break
+		}
+		last = data
+	}
+	contains(t, string(last), `"type":"interrupted"`)
+	equal(t, "output stopped at the window", received < 1<<20, true)
+	s.recorded("event", "session.detach", "key", "token:"+token)
+	equal(t, "another user's terminal", s.session(id).text("state"), "running")
 }
 
 func TestAPILimits(t *testing.T) {

@@ -5,6 +5,7 @@ export interface Workspace {
   state: string;
   created: string;
   expires: string | null;
+  deletes?: string;
   image: string;
   memory: number;
   cpu_seconds: number;

@@ -48,6 +48,11 @@ function Card({ workspace: w, sessions, waiting }: { workspace: Measured; sessio
         <div class="people">
           {users.length ? users.map((name) => <User key={name} name={name} />) : <span class="muted">Nobody here</span>}
         </div>
+        {w.deletes && (
+          <span class="muted">
+            Deleted <Expiry at={w.deletes} />
+          </span>
+        )}
         {running && (
           <span class="muted">
             {w.expires ? "Stops " : "No expiry"}
