@@ -284,3 +284,7 @@ func TestUpstreamProxy(t *testing.T) {
 	s.arrives(map[string]string{"www.example.com": ""})
 	s.wasDenied("host", "www.example.com", "reason", "proxy-failed")
 }
+
+func TestNetworkWithoutRoot(t *testing.T) {
+	asOrdinaryUser(t, false, "NoNetwork", "Allowlist")
+}

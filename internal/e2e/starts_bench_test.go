@@ -26,7 +26,7 @@ func BenchmarkStart(b *testing.B) {
 		for i, c := range cases {
 			start := time.Now()
 			c.berth("run", "--workspace", c.workspace, "--", "true").ok()
-			cases[i].times = append(c.times, time.Since(start))
+			cases[i].times = append(cases[i].times, time.Since(start))
 			c.berth("workspace", "stop", c.workspace).ok()
 		}
 	}

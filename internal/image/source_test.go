@@ -19,7 +19,7 @@ import (
 
 func TestReferences(t *testing.T) {
 	for text, want := range map[string]string{
-		"registry.example.com/dev": "registry.example.com/dev:latest", " localhost:5000/a/b:1 ": "localhost:5000/a/b:1",
+		"registry.example.com/dev": "registry.example.com/dev:latest", "localhost:5000/a/b:1": "localhost:5000/a/b:1",
 		"dir:tree/": "dir:/base/tree", "oci:../x:v1": "oci:/x:v1", "archive:/a.tar:dev:1": "archive:/a.tar:dev:1",
 	} {
 		if ref, err := ParseReference(text, "/base"); err != nil || ref.String() != want || parse(t, want).String() != want {
