@@ -12,7 +12,8 @@ import (
 
 const (
 	// DetachKey is Ctrl-\. It is the program's in the client that opened the terminal.
-	DetachKey     = 0x1c
+	DetachKey = 0x1c
+	// DetachKeyName is how messages spell it.
 	DetachKeyName = `Ctrl-\`
 )
 

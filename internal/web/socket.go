@@ -74,7 +74,7 @@ type socket struct {
 func (s *socket) serve(ctx context.Context, h *workspace.Handle, terminal *container.Terminal, readOnly bool) {
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
-	defer s.conn.CloseNow()
+	defer func() { _ = s.conn.CloseNow() }()
 	var leave, cut context.CancelFunc
 	s.wire, cut = context.WithCancel(context.WithoutCancel(ctx))
 	defer cut()
