@@ -239,6 +239,7 @@ func (c *Core) Close(stopWorkspaces bool) {
 	workspaces := slices.Collect(maps.Values(c.workspaces))
 	logins := slices.Collect(maps.Keys(c.logins))
 	c.mu.Unlock()
+	c.images.Close()
 
 	cause := &session.Cause{Reason: session.Disconnected, Message: "the server is stopping; connect again when it is back"}
 	var stops sync.WaitGroup
