@@ -2,6 +2,8 @@ version: "2"
 run:
   build-tags:
     - clients
+    - dist
+    - load
 linters:
   default: standard
   enable:

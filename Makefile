@@ -1,14 +1,15 @@
-# Each target installs what it needs, through .ci/setup, and uses sudo unless run by root.
+# Each target installs what it needs, through .ci/setup. It uses sudo if you may; `make run SUDO=` runs berth as you.
 
-export PATH := $(CURDIR)/bin/go/bin:$(PATH):/usr/local/go/bin:/usr/sbin
+export PATH := $(CURDIR)/bin/go/bin:$(CURDIR)/bin/clients/registry/usr/bin:$(PATH):/usr/local/go/bin:/usr/sbin
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null | sed 's/^v//')
 # The tags only spare the static link its warnings; a plain `go build` gives the same protections.
 TAGS := -tags osusergo,netgo
 BUILD := env CGO_ENABLED=1 go build $(TAGS) -ldflags '-X main.version=$(VERSION)'
-SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+ROOT := $(filter 0,$(shell id -u))
+export SUDO := $(if $(ROOT),,$(shell command -v sudo >/dev/null && { sudo -n true 2>/dev/null || id -Gn | grep -qwE 'sudo|wheel|admin'; } && echo sudo))
 # Go builds as you. Only the test binaries run as root.
-TEST = env CGO_ENABLED=1 go test $(TAGS) -count=1 -p=1 -exec '$(SUDO) env CI=$(CI) "PATH=$(PATH)" "BERTH_TEST_BINARY=$(CURDIR)/$(1)"'
+TEST = env CGO_ENABLED=1 go test $(TAGS) -count=1 -p=1 -exec '$(SUDO) env CI=$(CI) "PATH=$(PATH)" "BERTH_TEST_BINARY=$(CURDIR)/$(1)" $(2)'
 GOLANGCI_LINT := v2.15.0
 UI := internal/web/ui
 NODE_MODULES := $(UI)/node_modules/.package-lock.json
@@ -17,9 +18,10 @@ PAGES := internal/web/dist/licenses.txt
 # The dashboard's address under `make run`. With WEB= the configuration decides.
 WEB ?= 127.0.0.1:2280
 
-.PHONY: build pages run test test-clients bench lint clean
+.PHONY: build pages run test test-clients test-cgroup-v2 test-dist bench load faults fuzz dist lint clean
 
-build: pages
+# Someone who can install nothing still gets a server, without the dashboard's pages.
+build: $(if $(ROOT)$(SUDO)$(shell command -v npm),pages)
 	@.ci/setup build
 	$(BUILD) -o bin/berth ./cmd/berth
 	@chmod 755 bin/berth
@@ -49,13 +51,39 @@ test-clients: build
 	@.ci/setup clients
 	$(call TEST,bin/berth) $(TAGS),clients -v -timeout=20m -run='^TestClient' $(ARGS) ./internal/e2e
 
+test-cgroup-v2:
+	@.ci/setup build test qemu
+	$(SUDO) env "PATH=$(PATH)" .ci/cgroup-v2
+
+test-dist: build
+	@.ci/setup dist
+	$(call TEST,bin/berth) $(TAGS),dist -timeout=15m -run='^TestInstalled' $(ARGS) ./internal/e2e
+
 bench: build
-	@.ci/setup bench
-	$(call TEST,bin/berth) -run='^$$' -bench=. -benchtime=50x ./internal/e2e
-	$(call TEST,bin/berth) -run='^$$' -bench=. ./policy
+	@.ci/setup test bench
+	$(call TEST,bin/berth) -run='^$$' -bench=. -benchtime=1x -timeout=1h $(ARGS) ./internal/e2e
+	$(call TEST,bin/berth) -run='^$$' -bench=. $(ARGS) ./policy ./internal/redact ./internal/terminal
+
+load: build
+	@.ci/setup run
+	$(call TEST,bin/berth) $(TAGS),load -v -timeout=1h -run='^TestLoad' $(ARGS) ./internal/e2e
+
+SEED ?= 1
+faults: build
+	@.ci/setup test qemu
+	$(call TEST,bin/berth,BERTH_KILLS=100 BERTH_SEED=$(SEED)) -v -timeout=30m -run='^TestFault|FullDisk|Doctor' ./internal/e2e
+	$(SUDO) env "PATH=$(PATH)" .ci/cgroup-v2 '^TestFaultTheClockJumps$$'
+
+fuzz:
+	@.ci/setup build
+	.ci/fuzz
+
+dist: build
+	@.ci/setup dist
+	.ci/dist bin/berth bin/dist
 
 lint: bin/golangci-lint-$(GOLANGCI_LINT) $(NODE_MODULES)
-	env go vet -tags clients ./...
+	env go vet -tags clients,load,dist ./...
 	$< run
 	cd $(UI) && npm run --silent lint
 
@@ -65,4 +93,4 @@ bin/golangci-lint-$(GOLANGCI_LINT):
 	mv bin/golangci-lint $@
 
 clean:
-	rm -rf bin $(UI)/node_modules internal/web/dist/*
+	$(SUDO) rm -rf bin $(UI)/node_modules internal/web/dist/*

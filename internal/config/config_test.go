@@ -98,7 +98,7 @@ func TestErrorsNameFileLineAndCause(t *testing.T) {
 		"[defaults]\nidle_timeout = '1d5'":   `is not a duration`,
 		"[defaults]\ncpus = nan":             `is not a number of CPUs`,
 		"[defaults]\npids = 1.5":             `is not a whole number`,
-		"[defaults]\nnetwork = 'open'":     `use "none"`,
+		"[defaults]\nnetwork = 'open'":       `use "none"`,
 		"[defaults]\nenv = { A = 1 }":        `:2: defaults.env.A: must be text`,
 		"[workspaces.scratch-*]":             `a pattern needs quotes`,
 		"[workspaces.'../x']":                `is not a valid name or pattern`,

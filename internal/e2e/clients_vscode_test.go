@@ -5,43 +5,25 @@ package e2e
 import (
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"syscall"
 	"testing"
-
-	"golang.org/x/sys/unix"
 )
 
 // forwarded is the local end of the forward. Nothing else uses the test's network.
 const forwarded = "127.0.0.1:1080"
 
 func TestClientVSCodeThroughSOCKS(t *testing.T) {
-	leaveTheNetwork(t)
+	onlyLoopback(t)
 	newLaptop(t).workInVSCode("--host=127.0.0.1 --port=0", []string{"-D", forwarded}, func(port string) (string, string) {
 		return "127.0.0.1:" + port, forwarded
 	})
 }
 
 func TestClientVSCodeOnAUnixSocket(t *testing.T) {
-	leaveTheNetwork(t)
+	onlyLoopback(t)
 	newLaptop(t).workInVSCode("--socket-path=/tmp/vscode.sock", []string{"-L", forwarded + ":/tmp/vscode.sock"}, func(string) (string, string) {
 		return forwarded, ""
 	})
-}
-
-// leaveTheNetwork gives all that the test starts a loopback of its own, and no other
-// interface. Whatever its flags say, Chromium looks for a route to the internet.
-func leaveTheNetwork(t *testing.T) {
-	t.Helper()
-	runtime.LockOSThread() // never unlocked, so the thread ends with the test
-	must(t, unix.Unshare(unix.CLONE_NEWNET))
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	must(t, err)
-	defer unix.Close(socket)
-	loopback, err := unix.NewIfreq("lo")
-	must(t, err)
-	loopback.SetUint16(unix.IFF_UP)
-	must(t, unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback))
 }
 
 // workInVSCode installs the real server, works in it, loses the connection and works on.

@@ -136,8 +136,10 @@ func BenchmarkEgress(b *testing.B) {
 	}
 	var direct, inside []float64
 	for b.Loop() {
-		direct = append(direct, speed(run(b, exec.Command(curl[0], curl[1:]...))))
-		inside = append(inside, speed(s.ssh("mia", "shop", strings.Join(curl, " "))))
+		for range 15 {
+			direct = append(direct, speed(run(b, exec.Command(curl[0], curl[1:]...))))
+			inside = append(inside, speed(s.ssh("mia", "shop", strings.Join(curl, " "))))
+		}
 	}
 	slices.Sort(direct)
 	slices.Sort(inside)

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 )
@@ -23,17 +22,17 @@ func BenchmarkStart(b *testing.B) {
 		times     []time.Duration
 	}{{server: alone, workspace: "none"}, {server: alone, workspace: "open"}, {server: alone, workspace: "image"}, {server: crowded, workspace: "image-101st"}}
 	for b.Loop() {
-		for i, c := range cases {
+		for round := range 25 * len(cases) {
+			c := &cases[round%len(cases)]
 			start := time.Now()
 			c.berth("run", "--workspace", c.workspace, "--", "true").ok()
-			cases[i].times = append(cases[i].times, time.Since(start))
+			c.times = append(c.times, time.Since(start))
 			c.berth("workspace", "stop", c.workspace).ok()
 		}
 	}
 	b.ReportMetric(0, "ns/op")
 	for _, c := range cases {
-		slices.Sort(c.times)
-		b.ReportMetric(c.times[len(c.times)/2].Seconds()*1000, c.workspace+"-ms")
+		b.ReportMetric(median(c.times).Seconds()*1000, c.workspace+"-ms")
 	}
 	equal(b, "trees", len(crowded.stored()), 1)
 }

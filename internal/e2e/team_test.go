@@ -14,7 +14,9 @@ import (
 func TestTheTeamGuide(t *testing.T) {
 	t.Parallel()
 	s := prepare(t, "")
-	git := func(args ...string) string { return run(t, exec.Command("git", append([]string{"-C", s.dir}, args...)...)).ok() }
+	git := func(args ...string) string {
+		return run(t, exec.Command("git", append([]string{"-C", s.dir}, args...)...)).ok()
+	}
 	git("init", "-q", "--bare", "team/shop.git")
 	backend := &cgi.Handler{Path: git("--exec-path") + "/git-http-backend", Env: []string{"GIT_PROJECT_ROOT=" + s.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=token"}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -1,15 +1,10 @@
 package web
 
 import (
-	"bytes"
-	"context"
-	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/berth-ssh/berth/container"
-	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
@@ -58,14 +53,8 @@ func (c *call) start(o order) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	ctx, giveUp := context.WithCancel(c.ctx)
-	defer giveUp()
-	watch := &holdWatch{patience: patience, giveUp: giveUp}
-	con := console.New(console.Streams{In: strings.NewReader(""), Out: io.Discard, Err: watch, Connected: ctx}, nil)
-	h, err := c.caller.At(name).Start(ctx, request, con)
-	if con.Close(); watch.timer != nil {
-		watch.timer.Stop()
-	}
+	request.Patience = &patience // after which the request stays in the inbox
+	h, err := c.caller.At(name).Start(c.ctx, request, nil)
 	if err != nil {
 		return result{}, cause(c.ctx, err)
 	}
@@ -79,22 +68,4 @@ func (c *call) start(o order) (result, error) {
 	}
 	reading, err := h.Read(session.Query{})
 	return result{h.Status(), &reading}, err
-}
-
-// holdWatch hears what the core says of a start. It bounds a wait for approval, and leaves others,
-// such as that for an image, alone. The request stays in the inbox.
-type holdWatch struct {
-	patience time.Duration
-	giveUp   func()
-	timer    *time.Timer
-	heard    bool
-}
-
-func (h *holdWatch) Write(line []byte) (int, error) {
-	// The policy comes first, so no output of a workspace can pass for this.
-	if !h.heard && bytes.HasPrefix(line, []byte("berth: request ")) {
-		h.timer = time.AfterFunc(h.patience, h.giveUp)
-	}
-	h.heard = true
-	return len(line), nil
 }
