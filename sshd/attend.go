@@ -12,6 +12,7 @@ import (
 // attend has the core run a request, and reports how it ended.
 func (ch *channel) attend(wanted workspace.Request) {
 	interactive := wanted.Shell && wanted.Terminal != nil
+	ch.connection.order.await()
 	ch.console.Say(ch.connection.takeNotice())
 	// Many clients ask to forward their agent every time, so a command that does not miss it hears nothing.
 	if ch.agentRefusal != nil && interactive {

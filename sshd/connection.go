@@ -36,6 +36,7 @@ type connection struct {
 	handshake *admission.Handshake
 	handlers  sync.WaitGroup
 	listeners listeners
+	order     order
 
 	mu      sync.Mutex
 	attempt workspace.Attempt

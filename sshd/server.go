@@ -130,6 +130,7 @@ func handleRequest(ctx glider.Context, _ *glider.Server, request *ssh.Request) (
 	conn := ctx.Value(glider.ContextKeyConn).(*ssh.ServerConn)
 	if c := authenticated(conn); c != nil && c.login != nil {
 		defer c.contain()
+		defer c.order.enter()()
 		return c.remoteForward(conn, request)
 	}
 	return false, nil

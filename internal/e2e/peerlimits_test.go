@@ -117,6 +117,7 @@ func TestChannelAndSessionLimits(t *testing.T) {
 
 	must(t, sessions[0].Start("sleep 300"))
 	must(t, sessions[1].Start("sleep 300"))
+	eventually(t, "both to run", func() bool { return len(s.berth("list", "--json").objects()) == 2 })
 	s.ssh("ada", "shop", "true").fails(125, "limits.sessions", "berth close")
 	s.ssh("ada", "shop", "berth list").ok()
 
