@@ -10,9 +10,12 @@ import (
 	"github.com/berth-ssh/berth/container/internal/cgroup"
 )
 
-// watchInterval paces the look at a container that has sessions. It is a poll
-// because cgroup v1 and v2 do not announce refused forks alike.
-const watchInterval = time.Second
+// watchInterval paces the look at a container that has sessions. It is a poll because cgroup v1 and v2 do
+// not announce refused forks alike. While nothing starts and no fork is refused, it slows to quietInterval.
+const (
+	watchInterval = time.Second
+	quietInterval = 16 * time.Second
+)
 
 // LimitError says that a container's sessions have used up one of its limits.
 type LimitError struct {
@@ -33,6 +36,7 @@ func (c *Container) pidsLimit() *LimitError { return &LimitError{"pids", fmt.Spr
 // watch is the state of the periodic look. The container's mutex guards it.
 type watch struct {
 	timer        *time.Timer // nil while there are no sessions
+	interval     time.Duration
 	refusedForks uint64
 	// choked is set when forks were refused and the limit stayed all but used up.
 	choked bool
@@ -54,7 +58,10 @@ func (c *Container) track(p *Process) {
 	c.processes[p.id] = p
 	if c.watch.timer == nil {
 		c.watch = watch{timer: time.AfterFunc(watchInterval, c.look), refusedForks: p.before.RefusedForks}
+	} else if c.watch.interval > watchInterval {
+		c.watch.timer.Reset(watchInterval)
 	}
+	c.watch.interval = watchInterval
 }
 
 // look removes the cgroups of sessions that have emptied. If the process limit
@@ -79,12 +86,25 @@ func (c *Container) look() {
 		culprit.killedForPids = true
 	}
 	c.watch.refusedForks, c.watch.choked = refused, choked
-	c.watch.timer.Reset(watchInterval)
+	if c.watch.interval = min(2*c.watch.interval, quietInterval); pressed || c.lingering() {
+		c.watch.interval = watchInterval
+	}
+	c.watch.timer.Reset(c.watch.interval)
 	c.mu.Unlock()
 
 	if culprit != nil {
 		_ = culprit.Kill() // the next refused fork brings another try
 	}
+}
+
+// lingering reports whether a session's end can be found only by looking. A gate announces its own.
+func (c *Container) lingering() bool {
+	for _, p := range c.processes {
+		if p.exited && p.gate == nil {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Container) largest() (largest *Process) {

@@ -17,7 +17,7 @@ import (
 func (in *invocation) serveCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use: "serve", Short: "Run the daemon", Args: exactly(0),
-		Long: `Run the daemon, as root.
+		Long: `Run the daemon. Without root it enforces less, and says what.
 
 With no users configured, it makes the operator "owner" from your ~/.ssh/*.pub, or
 from a new key, and prints the line that connects.

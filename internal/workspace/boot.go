@@ -34,7 +34,11 @@ func (c *Core) boot(w *workspace, user identity.User) error {
 		return c.fault("start the workspace "+w.name, w.name, err)
 	}
 	c.attach(w, box)
-	return c.connectNetwork(w)
+	if err := c.connectNetwork(w); err != nil {
+		_ = c.stop(w, &session.Cause{Reason: session.StartFailed}) // logged there
+		return err
+	}
+	return nil
 }
 
 // spec describes the container that a workspace is to have. w's transition lock is held.
