@@ -68,7 +68,7 @@ func newConnection(ctx glider.Context, s *Server, tcp *net.TCPConn) *connection 
 			c.budget.Received(n)
 		},
 	}
-	c.socket.writes = bulk.NewWriter(deadlined{c.socket})
+	c.socket.reads, c.socket.writes = bulk.NewReader(wire{c.socket}), bulk.NewWriter(wire{c.socket})
 	c.socket.raw, _ = tcp.SyscallConn()
 	c.budget = backlog.New(limits.BufferedBytes, func() { c.drop("limits.buffered_bytes") })
 	remote := tcp.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()

@@ -29,9 +29,15 @@ type socket struct {
 	prompt atomic.Bool
 	// writes joins what x/crypto sends in two or three pieces for each packet.
 	writes *bulk.Writer
+	reads  *bulk.Reader
 }
 
-func (s *socket) Read(p []byte) (int, error) {
+func (s *socket) Read(p []byte) (int, error) { return s.reads.Read(p) }
+
+// wire is the socket below its buffers.
+type wire struct{ *socket }
+
+func (s wire) Read(p []byte) (int, error) {
 	n, err := s.Conn.Read(p)
 	if n > 0 {
 		s.heard.Store(true)
@@ -47,10 +53,8 @@ func (s *socket) Read(p []byte) (int, error) {
 
 func (s *socket) Write(p []byte) (int, error) { return s.writes.Write(p) }
 
-// deadlined closes the connection if a write takes too long, since its caller may have moved on.
-type deadlined struct{ *socket }
-
-func (s deadlined) Write(p []byte) (int, error) {
+// Write closes the connection if it takes too long, since its caller may have moved on.
+func (s wire) Write(p []byte) (int, error) {
 	_ = s.SetWriteDeadline(time.Now().Add(s.writeTimeout))
 	n, err := s.Conn.Write(p)
 	if errors.Is(err, os.ErrDeadlineExceeded) {

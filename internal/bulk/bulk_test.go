@@ -22,7 +22,8 @@ func TestEveryByteArrivesInOrder(t *testing.T) {
 	data := make([]byte, 16<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	out, in := io.Pipe()
-	go func() { _ = Copy(NewWriter(in), ragged{bytes.NewReader(data), rand.New(rand.NewPCG(1, 2))}) }()
+	random := rand.New(rand.NewPCG(1, 2))
+	go func() { _ = Copy(NewWriter(in), ragged{NewReader(ragged{bytes.NewReader(data), random}), random}) }()
 	got := make([]byte, len(data))
 	if _, err := io.ReadFull(out, got); err != nil || !bytes.Equal(got, data) {
 		t.Error("the bytes differ", err)
