@@ -71,7 +71,7 @@ func shellReads(args []string) source {
 	}
 	for i := 1; i < len(args); i++ {
 		switch arg := args[i]; {
-		case arg == "--rcfile", arg == "--init-file", len(arg) == 2 && strings.Contains("-o+o-O+O", arg):
+		case arg == "--rcfile", arg == "--init-file", slices.Contains([]string{"-o", "+o", "-O", "+O"}, arg):
 			i++
 		case strings.HasPrefix(arg, "--"), arg == "-":
 		case !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "+"):
