@@ -44,7 +44,7 @@ test: pages
 	@.ci/setup build test
 	$(BUILD) -race -o bin/berth-race ./cmd/berth
 	@chmod 755 bin/berth-race
-	$(call TEST,bin/berth-race) -race -timeout=15m $(ARGS) ./...
+	$(call TEST,bin/berth-race) -race -parallel=4 -timeout=15m $(ARGS) ./...
 
 # A later -tags replaces an earlier one.
 test-clients: build

@@ -417,3 +417,20 @@ func TestAGuestOfAnotherVersionIsLeftRunning(t *testing.T) {
 	equal(t, "its processes", len(s.processesOf(user)), 0)
 	s.ssh("mia", "shop", "true").ok()
 }
+
+// The echo fills the client's window while the terminal is still private.
+func TestAClientThatStallsOnItsEchoHoldsUpNoOne(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "")
+	stalled, err := s.dial("mia").NewSession()
+	must(t, err)
+	_, err = stalled.StdoutPipe() // never read
+	must(t, err)
+	must(t, stalled.RequestPty("xterm", 24, 80, nil))
+	const window = 2 << 20
+	must(t, stalled.Start(fmt.Sprintf("head -c %d /dev/zero; for i in $(seq 40); do sleep .01; printf x; done; touch full; seq 300000; touch finished", window-20)))
+	eventually(t, "the window to fill", func() bool { return s.exists("full") })
+	id := s.berth("list", "--json").objects()[0].text("id")
+	s.await(id, "^300000$")
+	eventually(t, "the command to end", func() bool { return s.exists("finished") })
+}

@@ -22,7 +22,7 @@ const (
 	token    = "T0KEN"
 	secret   = "s3cr3t; 100%=$value"
 	pem      = "first-secret-line\nsecond-secret-line"
-	bashrc   = "../../container/internal/hostimage/bashrc.sh"
+	bashrc   = "../../container/internal/rootfs/bashrc.sh"
 	patience = 30 * time.Second
 )
 

@@ -3,7 +3,6 @@ package session
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"sync"
 	"time"
@@ -14,9 +13,6 @@ import (
 	"github.com/berth-ssh/berth/internal/redact"
 	"github.com/berth-ssh/berth/internal/terminal"
 )
-
-// echoPatience is how long a terminal holds back what could begin a secret. Any longer, and typing would stall.
-const echoPatience = 50 * time.Millisecond
 
 // Output is a session's kept output, and the way into it.
 type Output struct {
@@ -166,55 +162,4 @@ func (s *Session) Note(text string) {
 		defer s.output.release()
 		log.Note(text)
 	}
-}
-
-// capped reads at most a step at a time.
-type capped struct {
-	io.Reader
-	step int64
-}
-
-func (c capped) Read(p []byte) (int, error) { return c.Reader.Read(p[:min(int64(len(p)), c.step)]) }
-
-// pump moves the process's output into the log, until its end.
-func (s *Session) pump() {
-	o := s.output
-	defer close(s.delivered)
-	if _, err := o.acquire(); err != nil { // discarded before it began
-		o.intake.Close()
-		return
-	}
-	defer o.Close()
-	stdout := s.process.Stdout.(interface{ SetReadDeadline(time.Time) error })
-	source := capped{s.process.Stdout, o.step}
-	for timed := false; ; {
-		_, end := o.log.Bounds()
-		s.viewers.awaitRoom(end-o.step, s.done)
-		appended, err := o.intake.Fill(source)
-		s.publish(appended)
-		silent := errors.Is(err, os.ErrDeadlineExceeded)
-		// What is held back when the daemon stops is for the next one to judge.
-		if err != nil && !s.released.Load() {
-			s.publish(o.intake.Flush())
-		}
-		switch {
-		case err != nil && (!silent || s.released.Load()):
-			return
-		case s.Kind == Terminal && o.intake.Holding():
-			_, timed = stdout.SetReadDeadline(time.Now().Add(echoPatience)), true
-		case timed:
-			_, timed = stdout.SetReadDeadline(time.Time{}), false
-		}
-	}
-}
-
-func (s *Session) publish(output []byte) {
-	if len(output) == 0 {
-		return
-	}
-	if s.hooks.Printed != nil {
-		s.hooks.Printed(unix.Stdout, output)
-	}
-	s.clock.touch(time.Now())
-	s.viewers.wake()
 }

@@ -243,6 +243,7 @@ func (s *Session) Kill(cause *Cause) error {
 func (s *Session) Release(cause *Cause) (closeStreams func()) {
 	s.end.Do(func() {
 		s.released.Store(true)
+		s.viewers.abandon()
 		s.outcome = Outcome{Cause: *cause}
 		close(s.done)
 	})

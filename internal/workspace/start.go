@@ -47,6 +47,9 @@ func (c *Caller) Start(ctx context.Context, request Request, con *console.Consol
 	if err != nil {
 		return nil, err
 	}
+	if e.Kind == session.Terminal && e.diary != nil && con != nil {
+		con.Say(journalNotice)
+	}
 	return &Handle{e.Info, e, c}, nil
 }
 
