@@ -170,8 +170,7 @@ func (c *Container) create(spec Spec, l *layout) (*libcontainer.Container, error
 	if err := c.layMounts(spec, l); err != nil {
 		return nil, err
 	}
-	// By default each guest would gather 4 MiB of garbage, which is more than all else that it needs.
-	config, env := sandbox(spec, *l, c.tree), []string{"GOMAXPROCS=1", "GOGC=15", "HOME=/"}
+	config, env := sandbox(spec, *l, c.tree), []string{"GOMAXPROCS=1", "HOME=/"}
 	if rootless() {
 		c.runtime.withoutRoot(config)
 		env = append(env, guest.Nest+"=1")

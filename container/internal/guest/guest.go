@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"runtime"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -82,6 +83,7 @@ func run() error {
 	go func() { failed <- accept(listener, calls) }()
 
 	g := guest{sessions: map[string]*session{}, children: map[int]child{}, saying: make(chan struct{}, maxSaying)}
+	tidying, allocated := time.NewTimer(tidyAfter), uint64(0)
 	for {
 		select {
 		case err := <-failed:
@@ -97,6 +99,9 @@ func run() error {
 				return err
 			}
 		case <-exits:
+			tidying.Reset(tidyAfter)
+		case <-tidying.C:
+			tidy(&allocated)
 		}
 		if none := g.reap(); none && g.stopping {
 			return nil
