@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-ssh/berth/container/internal/stage"
 	"github.com/berth-ssh/berth/container/internal/wire"
+	"github.com/berth-ssh/berth/internal/names"
 )
 
 // Mount brings a directory of the host into a container. What its owner has there appears as the user's.
@@ -29,11 +30,6 @@ func mountError(at, format string, args ...any) error {
 	return &SpecError{"its mount at " + at + " " + fmt.Sprintf(format, args...) + "; an operator must check `mounts`"}
 }
 
-// inside reports whether a clean path is dir or lies below it.
-func inside(path, dir string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
-}
-
 // openDirectory follows no link at any step.
 func openDirectory(from int, path string, resolve uint64) (*os.File, error) {
 	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS | resolve}
@@ -48,14 +44,14 @@ func openDirectory(from int, path string, resolve uint64) (*os.File, error) {
 func (c *Container) layMounts(spec Spec, l *layout) error {
 	l.expected = map[string]fileID{}
 	for i, m := range slices.SortedFunc(slices.Values(spec.Mounts), func(a, b Mount) int { return strings.Compare(a.At, b.At) }) {
-		if inside(m.Host, c.runtime.root) || inside(c.runtime.root, m.Host) {
+		if names.Within(m.Host, c.runtime.root) || names.Within(c.runtime.root, m.Host) {
 			return mountError(m.At, "would show the sockets of berth's containers")
 		}
 		source, id, err := stageMount(m, c.path(fmt.Sprint("mount", i)), spec.FirstID+UserID)
 		if err != nil {
 			return err
 		}
-		nested := slices.ContainsFunc(c.record.MountPoints, func(outer string) bool { return inside(m.At, outer) })
+		nested := slices.ContainsFunc(c.record.MountPoints, func(outer string) bool { return names.Within(m.At, outer) })
 		if below, ok := strings.CutPrefix(m.At, wire.Home+"/"); ok && !nested {
 			if err := makeMountPoint(l.home, below, c.hostID(UserID)); err != nil {
 				return fmt.Errorf("make a mount point: %w", err)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -81,7 +80,7 @@ func parseMountPoint(at string) (string, error) {
 	}
 	at = path.Clean(at)
 	for _, own := range []string{"/proc", "/sys", "/dev", "/opt/berth"} {
-		if Within(at, own) || Within(own, at) {
+		if names.Within(at, own) || names.Within(own, at) {
 			return "", fmt.Errorf("%s would hide a part of the workspace's own %s; choose a place such as /workspace/api", at, own)
 		}
 	}
@@ -89,12 +88,6 @@ func parseMountPoint(at string) (string, error) {
 		return "", fmt.Errorf("the workspace needs its own %s; choose a place such as /workspace/api", at)
 	}
 	return at, nil
-}
-
-// Within reports whether a clean path is dir or lies below it.
-func Within(path, dir string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 // Table is what one table of workspace settings sets, with zero for what it leaves out.

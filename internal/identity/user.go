@@ -103,7 +103,7 @@ const Home = "/workspace"
 // ParseWorkdir returns the absolute path of a directory within Home, to which text may be relative.
 func ParseWorkdir(text string) (string, error) {
 	dir := ResolveDir(Home, text)
-	if text == "" || strings.Contains(text, "\x00") || !Within(Home, dir) {
+	if text == "" || strings.Contains(text, "\x00") || !names.Within(dir, Home) {
 		return "", fmt.Errorf("%.70q is not a directory within %s, such as \"api\"", text, Home)
 	}
 	return dir, nil
@@ -119,6 +119,3 @@ func ResolveDir(base, dir string) string {
 	}
 	return path.Join(base, dir)
 }
-
-// Within reports whether the clean, absolute dir is root or lies below it.
-func Within(root, dir string) bool { return dir == root || strings.HasPrefix(dir, root+"/") }

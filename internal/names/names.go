@@ -1,10 +1,11 @@
-// Package names checks the names of users and workspaces, and patterns over them.
+// Package names checks the names of users and workspaces, patterns over them, and paths.
 package names
 
 import (
 	"cmp"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -71,4 +72,10 @@ func Nearest(text string, choices []string) string {
 		return d
 	}
 	return slices.MinFunc(choices, func(a, b string) int { return cmp.Or(distance(a)-distance(b), cmp.Compare(a, b)) })
+}
+
+// Within reports whether file is dir or lies below it, by the text of the paths alone.
+func Within(file, dir string) bool {
+	relative, err := filepath.Rel(dir, file)
+	return err == nil && filepath.IsLocal(relative)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/berth-ssh/berth/internal/console"
@@ -11,6 +12,10 @@ import (
 
 // noticeTime is how long a notice covers the top of the screen.
 const noticeTime = 4 * time.Second
+
+const copyBuffer = 32 << 10 // one SSH packet
+
+var buffers = sync.Pool{New: func() any { return new([copyBuffer]byte) }}
 
 // display draws a terminal for one client.
 type display struct {

@@ -12,10 +12,6 @@ import (
 	"github.com/berth-ssh/berth/internal/console"
 )
 
-const copyBuffer = 32 << 10 // one SSH packet
-
-var buffers = sync.Pool{New: func() any { return new([copyBuffer]byte) }}
-
 // Attend moves the bytes of an Awaited session, until it ends or ctx does, which
 // means that the client has gone. Call it once.
 func (s *Session) Attend(ctx context.Context, con *console.Console, who Typist) Outcome {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/names"
 )
 
 // checkHost refuses a configuration that asks for what this host cannot enforce. It is called at start-up and before a reload.
@@ -35,12 +36,12 @@ func (c *Core) checkHost(cfg *config.Config) error {
 
 // ownFileIn returns a file of berth's that a mount of dir would expose, or "".
 func (c *Core) ownFileIn(cfg *config.Config, dir string) string {
-	if config.Within(dir, c.dir.Path) {
+	if names.Within(dir, c.dir.Path) {
 		return c.dir.Path
 	}
 	for _, path := range append([]string{c.dir.Path, cfg.StateDir, cfg.File}, cfg.KeyFiles...) {
 		resolved, _ := filepath.EvalSymlinks(path)
-		if config.Within(path, dir) || config.Within(resolved, dir) {
+		if names.Within(path, dir) || names.Within(resolved, dir) {
 			return path
 		}
 	}

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/names"
 	"github.com/berth-ssh/berth/internal/session"
 )
 
@@ -98,13 +100,13 @@ func (c *Caller) plan(request Request) (p plan, err error) {
 	if p.Mode == Opened {
 		p.Terminal = cmp.Or(p.Terminal, &container.Terminal{})
 	}
-	switch {
+	switch badName := checkLabel(p.Name); {
 	case c.workspace == "":
 		return p, failed("say which workspace, with --workspace NAME")
 	case strings.Contains(p.Dir+p.Subroot, "\x00"):
 		return p, failed("a directory cannot hold a NUL byte")
-	case utf8.RuneCountInString(p.Name) > maxName || console.Printable(p.Name) != p.Name:
-		return p, failed("a name has at most %d characters, all of them printable; choose another", maxName)
+	case badName != nil:
+		return p, failed("%v", badName)
 	case p.Record && !cfg.Workspace(c.workspace).Journal:
 		return p, failed("recordings are part of the journal, and %s", journalIsOff(c.workspace))
 	case p.SFTP:
@@ -126,6 +128,14 @@ func (c *Caller) plan(request Request) (p plan, err error) {
 		return p, err
 	}
 	return p, p.setDir()
+}
+
+// checkLabel refuses what cannot be the name of a session or a token.
+func checkLabel(name string) error {
+	if utf8.RuneCountInString(name) > maxName || console.Printable(name) != name {
+		return fmt.Errorf("a name has at most %d characters, all of them printable; choose another", maxName)
+	}
+	return nil
 }
 
 // MayStartIn returns what a request with this Subroot would be refused for, as far as that can be told without starting one.
@@ -172,7 +182,7 @@ func (p *plan) setDir() error {
 		if len(*dir) > maxDir {
 			return failed("the directory's path is over the limit of %d bytes; use a shorter one", maxDir)
 		}
-		if bound != "" && !identity.Within(bound, *dir) {
+		if bound != "" && !names.Within(*dir, bound) {
 			return outside(*dir, bound)
 		}
 		bound, p.dir = *dir, *dir

@@ -11,10 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	"github.com/berth-ssh/berth/audit"
-	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/names"
 	"github.com/berth-ssh/berth/internal/session"
@@ -195,11 +193,12 @@ func (c *Caller) AddToken(user, name string, lifetime time.Duration) (status Tok
 	if user, err = names.Parse(user); err == nil {
 		_, err = core.withAccess(user)
 	}
+	if err == nil {
+		err = checkLabel(name)
+	}
 	switch {
 	case err != nil:
 		return status, "", err
-	case utf8.RuneCountInString(name) > maxName || console.Printable(name) != name:
-		return status, "", fmt.Errorf("a name has at most %d characters, all of them printable; choose another", maxName)
 	case len(tokensOf(core.tokens.all(), user, APIToken)) >= maxTokens:
 		return status, "", failed("%s already has %d tokens; remove one with `berth token remove ID`", user, maxTokens)
 	}
