@@ -21,12 +21,17 @@ func openTerminal(t *wire.Terminal) (master, tty *os.File, err error) {
 	if err == nil {
 		err = tty.Chown(wire.UID, -1)
 	}
+	// Go polls what it has opened, so the guest would wake for every key and all output. It does not poll a blocking copy.
+	defer tty.Close()
+	var unpolled int
+	if err == nil {
+		unpolled, err = unix.FcntlInt(tty.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	}
 	if err != nil {
 		master.Close()
-		tty.Close()
 		return nil, nil, err
 	}
-	return master, tty, nil
+	return master, os.NewFile(uintptr(unpolled), tty.Name()), nil
 }
 
 // setModes applies the opcodes of RFC 4254, section 8, and RFC 8160 that Linux
