@@ -170,7 +170,7 @@ func (c *Container) create(spec Spec, l *layout) (*libcontainer.Container, error
 	if err := c.layMounts(spec, l); err != nil {
 		return nil, err
 	}
-	config, env := sandbox(spec, *l, c.tree), []string{"GOMAXPROCS=1", "HOME=/"}
+	config, env := sandbox(spec, *l, c.tree), guest.Environment()
 	if rootless() {
 		c.runtime.withoutRoot(config)
 		env = append(env, guest.Nest+"=1")

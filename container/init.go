@@ -19,25 +19,25 @@ import (
 
 	"github.com/berth-ssh/berth/container/internal/guest"
 	"github.com/berth-ssh/berth/container/internal/relay"
+	"github.com/berth-ssh/berth/container/internal/router"
 	"github.com/berth-ssh/berth/container/internal/sftpserver"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
-const (
-	guestArgument = "guest"
-	// probeArgument starts a process that ends at once, for the sake of its namespaces.
-	probeArgument = "namespace-probe"
-)
+// probeArgument starts a process that ends at once, for the sake of its namespaces.
+const probeArgument = "namespace-probe"
 
 // guestArgs start the guest. libcontainer has sealed this file against the container (CVE-2019-5736).
-func guestArgs() []string { return []string{"/proc/self/exe", guestArgument} }
+func guestArgs() []string { return []string{"/proc/self/exe", guest.Argument} }
 
 // Init must be the first call in main. If this process was started to set up a
-// container or to work inside one, Init does that work and returns true.
+// container or to work inside one, Init does that work and returns true. A guest never gets this far.
 func Init() (handled bool, err error) {
 	switch {
 	case len(os.Args) == 1 && (os.Args[0] == wire.SFTP || os.Args[0] == wire.ReadOnlySFTP || os.Args[0] == wire.Relay):
 		return true, runBuiltin(os.Args[0])
+	case len(os.Args) == 1 && os.Args[0] == wire.Router:
+		return true, router.Run()
 	case len(os.Args) > 2 && os.Args[1] == installerArgument && os.Getpid() == 1:
 		return true, runInstaller(os.Args[2:])
 	case len(os.Args) != 2:
@@ -45,11 +45,6 @@ func Init() (handled bool, err error) {
 		return true, nil
 	case os.Args[1] == "init" && os.Getenv("_LIBCONTAINER_INITPIPE") != "":
 		libcontainer.Init() // ends in exec or exit
-	case os.Args[1] == guestArgument && os.Getpid() == 1:
-		if err := guest.Run(); err != nil {
-			return true, fmt.Errorf("guest: %w", err)
-		}
-		return true, nil
 	}
 	return false, nil
 }

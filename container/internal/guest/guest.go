@@ -4,12 +4,9 @@ package guest
 
 import (
 	"errors"
-	"net"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -41,36 +38,13 @@ type child struct {
 	*session
 }
 
-// Run returns when the daemon has asked for a stop and every process has ended.
-func Run() error {
-	result := make(chan error)
-	offMainThread(func() { result <- run() })
-	return <-result
-}
-
-// offMainThread gives f a thread of its own that does not lead the process.
-// Children inherit per-thread state from it: the capability bounding set, the
-// signal mask, and on cgroup v1 the groups. The leader must stay out of those
-// groups, because the OOM killer chooses among leaders.
-func offMainThread(f func()) {
-	go func() {
-		runtime.LockOSThread()
-		if unix.Gettid() != unix.Getpid() {
-			f()
-			return
-		}
-		offMainThread(f)
-		select {}
-	}()
-}
-
+// run returns when the daemon has asked for a stop and every process has ended.
 func run() error {
-	file := os.NewFile(listenerFD, "listener")
-	listener, err := net.FileListener(file)
-	file.Close()
-	if err != nil {
+	unix.CloseOnExec(listenerFD)
+	if err := unix.SetNonblock(listenerFD, true); err != nil {
 		return err
 	}
+	listener := os.NewFile(listenerFD, "listener")
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
 
@@ -83,7 +57,7 @@ func run() error {
 	go func() { failed <- accept(listener, calls) }()
 
 	g := guest{sessions: map[string]*session{}, children: map[int]child{}, saying: make(chan struct{}, maxSaying)}
-	tidying, allocated := time.NewTimer(tidyAfter), uint64(0)
+	due := uint64(firstTidy)
 	for {
 		select {
 		case err := <-failed:
@@ -99,24 +73,30 @@ func run() error {
 				return err
 			}
 		case <-exits:
-			tidying.Reset(tidyAfter)
-		case <-tidying.C:
-			tidy(&allocated)
 		}
+		running := len(g.children)
 		if none := g.reap(); none && g.stopping {
 			return nil
+		} else if len(g.children) < running {
+			due = tidy(due) // nobody waits for the guest now
 		}
 	}
 }
 
 // accept serves one daemon after another.
-func accept(listener net.Listener, calls chan<- call) error {
+func accept(listener *os.File, calls chan<- call) error {
 	for {
-		socket, err := listener.Accept()
+		var daemon *wire.Conn
+		err := wire.Await(listener, syscall.RawConn.Read, func(fd int) error {
+			socket, _, err := unix.Accept4(fd, unix.SOCK_CLOEXEC)
+			if err == nil {
+				daemon, err = wire.Open(socket)
+			}
+			return err
+		})
 		if err != nil {
 			return err
 		}
-		daemon := wire.New(socket.(*net.UnixConn))
 		calls <- call{daemon: daemon}
 		for err == nil {
 			var c call

@@ -3,18 +3,17 @@ package guest
 import (
 	"errors"
 	"fmt"
-	"net"
-	"os"
 	"slices"
+	"syscall"
+	"time"
 
-	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
-// loopback is that interface's index in every namespace.
-const loopback = 1
+// routerPatience bounds the wait for a router that a session has stopped, as one can without root.
+const routerPatience = 20 * time.Second
 
 // wayOut is the sockets at which a workspace's lookups and connections arrive. The guest never
 // reads them. It keeps them so that no session can take their addresses between two daemons.
@@ -37,29 +36,25 @@ func openNetwork(request *wire.Network, fds []int) {
 	if err != nil {
 		return
 	}
-	file := os.NewFile(uintptr(duplicate), "answer")
-	defer file.Close()
-	socket, err := net.FileConn(file)
+	daemon, err := wire.Open(duplicate)
 	if err != nil {
 		return
 	}
-	defer socket.Close()
-	if conn, ok := socket.(*net.UnixConn); ok {
-		var ready wire.NetworkReady
-		if err := way.prepare(request.Open); err != nil {
-			ready.Error = err.Error()
-		}
-		sockets := way.sockets
-		// Not kept: when its daemon ends, the packets in the queue must go too.
-		if queue, err := way.queueSocket(); err == nil {
-			defer unix.Close(queue)
-			ready.Queue, sockets = true, append(slices.Clip(sockets), queue)
-		}
-		_ = wire.New(conn).Send(ready, sockets...) // if the daemon has gone, the next asks again
+	defer daemon.Close()
+	var ready wire.NetworkReady
+	if err := way.prepare(request.Open); err != nil {
+		ready.Error = err.Error()
 	}
+	sockets := way.sockets
+	// Not kept: when its daemon ends, the packets in the queue must go too.
+	if queue, err := way.queueSocket(); err == nil {
+		defer unix.Close(queue)
+		ready.Queue, sockets = true, append(slices.Clip(sockets), queue)
+	}
+	_ = daemon.Send(ready, sockets...) // if the daemon has gone, the next asks again
 }
 
-func (w *wayOut) prepare(open bool) error {
+func (w *wayOut) prepare(open bool) (err error) {
 	if len(w.sockets) == 0 {
 		resolver, err := bound(unix.AF_INET, unix.SOCK_DGRAM, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 53}, Port: 53})
 		if err != nil {
@@ -67,15 +62,28 @@ func (w *wayOut) prepare(open bool) error {
 		}
 		w.sockets = []int{resolver}
 	}
-	if open && len(w.sockets) == 1 {
-		if err := w.listen(); err != nil {
-			return err
-		}
-	}
 	if open == w.routed {
 		return nil
 	}
-	return w.route(open)
+	request := wire.Route{Open: open}
+	var listeners []int
+	if len(w.sockets) == 1 {
+		if listeners, request.Ports, err = listen(); err != nil {
+			return fmt.Errorf("listen for connections: %w", err)
+		}
+		w.ipv6 = len(listeners) > 1
+	}
+	request.IPv6 = w.ipv6
+	result, err := askRouter(request)
+	if result.Redirected {
+		w.sockets, w.queued = append(w.sockets, listeners...), result.Queued
+	} else {
+		wire.CloseAll(listeners)
+	}
+	if err == nil {
+		w.routed = open
+	}
+	return err
 }
 
 func (w *wayOut) queueSocket() (int, error) {
@@ -100,66 +108,68 @@ func bound(family, kind int, address unix.Sockaddr) (int, error) {
 	return fd, nil
 }
 
-func (w *wayOut) listen() error {
+// listen returns a listener on the loopback for each address family.
+func listen() (listeners, ports []int, err error) {
 	v4, err := bound(unix.AF_INET, unix.SOCK_STREAM, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})
 	if err != nil {
-		return fmt.Errorf("listen for connections: %w", err)
+		return nil, nil, err
 	}
-	listeners := []int{v4}
+	listeners = []int{v4}
 	// Without IPv6 in the kernel there is no route for it either.
 	if v6, err := bound(unix.AF_INET6, unix.SOCK_STREAM, &unix.SockaddrInet6{Addr: [16]byte{15: 1}}); err == nil {
 		listeners = append(listeners, v6)
 	}
-	if err := lookConnected(len(listeners) > 1); err != nil {
-		wire.CloseAll(listeners)
-		return fmt.Errorf("add an address: %w", err)
+	for _, listener := range listeners {
+		name, err := unix.Getsockname(listener)
+		switch name := name.(type) {
+		case *unix.SockaddrInet4:
+			ports = append(ports, name.Port)
+		case *unix.SockaddrInet6:
+			ports = append(ports, name.Port)
+		default:
+			wire.CloseAll(listeners)
+			return nil, nil, err
+		}
 	}
-	if w.queued, err = redirect(listeners); err != nil {
-		wire.CloseAll(listeners)
-		return fmt.Errorf("redirect connections, for which the kernel needs nf_tables, nft_chain_nat and nft_redir: %w", err)
-	}
-	w.sockets, w.ipv6 = append(w.sockets, listeners...), len(listeners) > 1
-	return nil
+	return listeners, ports, nil
 }
 
-// lookConnected gives each family a second address. With only 127.0.0.1 and ::1, glibc takes a family
-// for unusable (AI_ADDRCONFIG). Programs that look for their own address pass over both of these.
-func lookConnected(ipv6 bool) error {
-	addresses := []string{"127.0.0.53/32"}
-	if ipv6 {
-		addresses = append(addresses, "fe80::1/128")
+// askRouter runs the router, which the guest later reaps like any orphan.
+func askRouter(request wire.Route) (result wire.Routed, err error) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return result, err
 	}
-	for _, text := range addresses {
-		address, err := netlink.ParseAddr(text)
-		if err != nil {
-			return err
-		}
-		if address.IP.IsLoopback() {
-			address.Scope = unix.RT_SCOPE_HOST
-		}
-		if err := netlink.AddrReplace(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: loopback}}, address); err != nil {
-			return err
-		}
+	var pid int
+	started := make(chan error)
+	go func() { // not from the sessions' thread, which can pass on no capability
+		defer unix.Close(ends[1])
+		var err error
+		pid, err = syscall.ForkExec("/proc/self/exe", []string{wire.Router}, &syscall.ProcAttr{
+			Env: []string{"GOMAXPROCS=1"}, Files: []uintptr{uintptr(ends[1])},
+			Sys: &syscall.SysProcAttr{AmbientCaps: []uintptr{unix.CAP_NET_ADMIN}},
+		})
+		started <- err
+	}()
+	if err := <-started; err != nil {
+		unix.Close(ends[0])
+		return result, fmt.Errorf("start the router: %w", err)
 	}
-	return nil
-}
-
-// route sends every address to the loopback. Without that, connect itself fails.
-func (w *wayOut) route(open bool) error {
-	sources := []net.IP{net.IPv4(127, 0, 0, 1).To4()}
-	if w.ipv6 {
-		sources = append(sources, net.IPv6loopback)
+	defer unix.Kill(pid, unix.SIGKILL) //nolint:errcheck // it is not reaped yet
+	router, err := wire.Open(ends[0])
+	if err != nil {
+		return result, err
 	}
-	change := netlink.RouteDel
-	if open {
-		change = netlink.RouteReplace
+	defer router.Close()
+	defer time.AfterFunc(routerPatience, func() { router.Close() }).Stop()
+	if err = router.Send(request); err == nil {
+		_, err = router.Receive(&result)
 	}
-	for _, source := range sources {
-		everywhere := &net.IPNet{IP: make(net.IP, len(source)), Mask: make(net.IPMask, len(source))}
-		if err := change(&netlink.Route{LinkIndex: loopback, Dst: everywhere, Src: source}); err != nil && !errors.Is(err, unix.ESRCH) {
-			return fmt.Errorf("change the default route: %w", err)
-		}
+	if err != nil {
+		return result, fmt.Errorf("the router did not answer: %w", err)
 	}
-	w.routed = open
-	return nil
+	if result.Error != "" {
+		return result, errors.New(result.Error)
+	}
+	return result, nil
 }

@@ -1,23 +1,28 @@
 package guest
 
 import (
-	"runtime"
-	"runtime/debug"
-	"time"
+	"runtime/metrics"
+	_ "unsafe" // for linkname
 )
 
 const (
-	// tidyAfter is the pause in its work after which a guest gives memory back.
-	tidyAfter = 5 * time.Second
-	// worthTidying is above what a guest allocates at its start. The first collection costs about as much memory.
-	worthTidying = 1 << 20
+	// firstTidy is how much a guest allocates before a collection is worth it: the collector's own tables take about as much.
+	firstTidy = 1400 << 10
+	laterTidy = 256 << 10
 )
 
-// tidy drops garbage, of which Go would keep 4 MiB: more than all else that a guest needs. last is what was allocated at the previous time.
-func tidy(last *uint64) {
-	var stats runtime.MemStats
-	if runtime.ReadMemStats(&stats); stats.TotalAlloc-*last > worthTidying {
-		*last = stats.TotalAlloc
-		debug.FreeOSMemory()
+// tidy drops garbage, of which Go would keep 4 MiB: more than all else that a guest needs.
+// It does so once due bytes have been allocated, and returns when it is due next.
+func tidy(due uint64) (next uint64) {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	if metrics.Read(sample); sample[0].Value.Uint64() < due {
+		return due
 	}
+	freeOSMemory()
+	return sample[0].Value.Uint64() + laterTidy
 }
+
+// freeOSMemory is debug.FreeOSMemory, whose package the guest may not import; see init.
+//
+//go:linkname freeOSMemory runtime/debug.freeOSMemory
+func freeOSMemory()

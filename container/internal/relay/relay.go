@@ -31,11 +31,10 @@ type socket interface {
 // Run answers the daemon on standard input, until that closes.
 func Run() error {
 	unix.Umask(0o177) // a forwarded socket is the user's alone
-	stdin, err := net.FileConn(os.Stdin)
+	daemon, err := wire.Open(unix.Stdin)
 	if err != nil {
 		return err
 	}
-	daemon := wire.New(stdin.(*net.UnixConn))
 	for {
 		var call wire.Call
 		if _, err := daemon.Receive(&call); err != nil {

@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
+	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,14 +23,47 @@ const (
 	headerSize  = 4
 )
 
+// Socket is a *net.UnixConn, or in the guest, which does without package net, an *os.File.
+type Socket interface {
+	io.ReadWriteCloser
+	syscall.Conn
+	SetWriteDeadline(time.Time) error
+}
+
 // Conn is one end of the socket. Any goroutine may send; one receives.
 type Conn struct {
-	socket *net.UnixConn
+	socket Socket
 	sendMu sync.Mutex // keeps frames whole
 }
 
 // New takes ownership of socket.
-func New(socket *net.UnixConn) *Conn { return &Conn{socket: socket} }
+func New(socket Socket) *Conn { return &Conn{socket: socket} }
+
+// Open takes ownership of fd, even when it fails.
+func Open(fd int) (*Conn, error) {
+	if err := unix.SetNonblock(fd, true); err != nil {
+		unix.Close(fd)
+		return nil, err
+	}
+	return New(os.NewFile(uintptr(fd), "socket")), nil
+}
+
+// Await repeats a system call on socket until it does not have to wait. ready is syscall.RawConn's Read or Write.
+func Await(socket syscall.Conn, ready func(syscall.RawConn, func(uintptr) bool) error, call func(fd int) error) error {
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return err
+	}
+	if err := ready(raw, func(fd uintptr) bool {
+		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+			err = call(int(fd))
+		}
+		return !errors.Is(err, unix.EAGAIN)
+	}); err != nil {
+		return err
+	}
+	return err
+}
 
 // Close ends the connection and interrupts Send and Receive.
 func (c *Conn) Close() error { return c.socket.Close() }
@@ -53,7 +87,11 @@ func (c *Conn) Send(message any, fds ...int) error {
 	c.sendMu.Lock()
 	defer c.sendMu.Unlock()
 	_ = c.socket.SetWriteDeadline(time.Now().Add(sendTimeout))
-	n, _, err := c.socket.WriteMsgUnix(frame, rights, nil)
+	var n int
+	err = Await(c.socket, syscall.RawConn.Write, func(fd int) (err error) {
+		n, err = unix.SendmsgN(fd, frame, rights, nil, unix.MSG_NOSIGNAL)
+		return err
+	})
 	if err == nil && n < len(frame) {
 		_, err = c.socket.Write(frame[n:])
 	}
@@ -81,7 +119,11 @@ func (c *Conn) Receive(message any) ([]int, error) {
 // ReceiveRaw fills data, and returns the descriptors that came with its first byte.
 func (c *Conn) ReceiveRaw(data []byte) ([]int, error) {
 	control := make([]byte, unix.CmsgSpace(4*maxFDs))
-	n, controlLen, flags, _, err := c.socket.ReadMsgUnix(data, control)
+	var n, controlLen, flags int
+	err := Await(c.socket, syscall.RawConn.Read, func(fd int) (err error) {
+		n, controlLen, flags, _, err = unix.Recvmsg(fd, data, control, unix.MSG_CMSG_CLOEXEC)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

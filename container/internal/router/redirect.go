@@ -1,4 +1,4 @@
-package guest
+package router
 
 import (
 	"encoding/binary"
@@ -13,7 +13,7 @@ import (
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
-// redirect delivers every TCP connection that is not for the loopback to the listener of its family, and fails
+// redirect delivers every TCP connection that is not for the loopback to the port of its family, and fails
 // whatever else is sent. The rules are in the container's namespace, and go with it. In the order that a packet meets them:
 //
 //	hold      a TCP SYN goes to queue 0, if a daemon listens there
@@ -22,25 +22,15 @@ import (
 //	discard   the rest is dropped
 //
 // The first two need more of the kernel, and are left out where it lacks that.
-func redirect(listeners []int) (queued bool, err error) {
+func redirect(ports []int) (queued bool, err error) {
 	conn, err := nftables.New(nftables.AsLasting())
 	if err != nil {
 		return false, err
 	}
-	// Closing waits for the kernel's readers, which the start of a workspace need not.
-	defer func() { go conn.CloseLasting() }() //nolint:errcheck // nothing is left to send
-	var tables []table
-	for _, listener := range listeners {
-		name, err := unix.Getsockname(listener)
-		if err != nil {
-			return false, err
-		}
-		switch name := name.(type) {
-		case *unix.SockaddrInet4:
-			tables = append(tables, newTable(conn, nftables.TableFamilyIPv4, 16, []byte{127}).redirectTo(name.Port))
-		case *unix.SockaddrInet6:
-			tables = append(tables, newTable(conn, nftables.TableFamilyIPv6, 24, net.IPv6loopback).redirectTo(name.Port))
-		}
+	// It is left to the process's end. Closing waits for the kernel's readers, which the start of a workspace need not.
+	tables := []table{newTable(conn, nftables.TableFamilyIPv4, 16, []byte{127}).redirectTo(ports[0])}
+	if len(ports) > 1 {
+		tables = append(tables, newTable(conn, nftables.TableFamilyIPv6, 24, net.IPv6loopback).redirectTo(ports[1]))
 	}
 	if err := conn.Flush(); err != nil {
 		return false, err
