@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -34,6 +35,7 @@ func (s *Session) keepPumping() {
 	o := s.output
 	stdout := s.process.Stdout.(interface{ SetReadDeadline(time.Time) error })
 	source, resume := capped{s.process.Stdout, o.step}, s.keepPumping
+	flood := flood{session: s.ID, cores: runtime.NumCPU()}
 	for timed := true; ; {
 		_, end := o.log.Bounds()
 		s.viewers.awaitRoom(end-o.step, s.done)
@@ -47,6 +49,9 @@ func (s *Session) keepPumping() {
 			s.printed(appended)
 			if _, end = o.log.Bounds(); !s.viewers.show(appended, end, resume) {
 				return
+			}
+			if s.Kind == Terminal {
+				time.Sleep(flood.rest(len(appended), time.Now(), lastKey.Load()))
 			}
 			continue
 		}
