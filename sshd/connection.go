@@ -62,6 +62,7 @@ func newConnection(ctx glider.Context, s *Server, tcp *net.TCPConn) *connection 
 	c.attempt.Remote, c.attempt.Local = tcp.RemoteAddr().String(), tcp.LocalAddr().String()
 	c.socket = &socket{
 		Conn:         tcp,
+		in:           gatherer{conn: tcp},
 		writeTimeout: limits.KeepaliveInterval * time.Duration(limits.KeepaliveCount+1),
 		received: func(n int) {
 			c.handshake.Received(n)
@@ -69,7 +70,6 @@ func newConnection(ctx glider.Context, s *Server, tcp *net.TCPConn) *connection 
 		},
 	}
 	c.socket.reads, c.socket.writes = bulk.NewReader(wire{c.socket}), bulk.NewWriter(wire{c.socket})
-	c.socket.raw, _ = tcp.SyscallConn()
 	c.budget = backlog.New(limits.BufferedBytes, func() { c.drop("limits.buffered_bytes") })
 	remote := tcp.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()
 	c.handshake = s.handshakes.Add(remote, limits.HandshakesPerSource, limits.Handshakes, c.close)

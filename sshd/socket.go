@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -19,7 +18,7 @@ const smallRead = 2 << 10
 // socket is a client's TCP connection as the SSH library sees it.
 type socket struct {
 	net.Conn
-	raw syscall.RawConn
+	in gatherer
 	// writeTimeout ends a connection whose client has stopped reading.
 	writeTimeout time.Duration
 	received     func(n int)
@@ -38,15 +37,15 @@ func (s *socket) Read(p []byte) (int, error) { return s.reads.Read(p) }
 type wire struct{ *socket }
 
 func (s wire) Read(p []byte) (int, error) {
-	n, err := s.Conn.Read(p)
+	n, err := s.in.Read(p)
 	if n > 0 {
 		s.heard.Store(true)
 		s.received(n)
 	}
 	// Until a session starts, OpenSSH's client holds back a small packet while
 	// one is unacknowledged. A delayed ACK would cost each login two waits of 40 ms.
-	if n > 0 && n < smallRead && s.raw != nil && !s.prompt.Load() {
-		_ = s.raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) })
+	if n > 0 && n < smallRead && !s.prompt.Load() {
+		setOption(s.in.conn, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1)
 	}
 	return n, err
 }
