@@ -5,7 +5,6 @@ package guest
 import (
 	"errors"
 	"os"
-	"os/signal"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -16,15 +15,16 @@ import (
 // listenerFD is the socket that daemons connect to. It has no name inside the container.
 const listenerFD = 3
 
-// call is a request with its descriptors, or else a new daemon.
+// call is a request with its descriptors.
 type call struct {
 	wire.Request
-	fds    []int
-	daemon *wire.Conn
+	fds []int
 }
 
 // guest is confined to the goroutine in run.
 type guest struct {
+	// socket is that of the daemon, and nil between two.
+	socket   *os.File
 	daemon   *wire.Conn
 	sessions map[string]*session
 	// children names the session of each first process that runs.
@@ -41,71 +41,69 @@ type child struct {
 // run returns when the daemon has asked for a stop and every process has ended.
 func run() error {
 	unix.CloseOnExec(listenerFD)
-	if err := unix.SetNonblock(listenerFD, true); err != nil {
+	listener := os.NewFile(listenerFD, "listener")
+	exits, err := watchExits()
+	if err != nil {
 		return err
 	}
-	listener := os.NewFile(listenerFD, "listener")
-	exits := make(chan os.Signal, 1)
-	signal.Notify(exits, unix.SIGCHLD)
-
 	hello := wire.Hello{Version: wire.Version}
 	if err := harden(); err != nil {
 		hello.Error = err.Error()
 	}
-	calls := make(chan call)
-	failed := make(chan error, 1)
-	go func() { failed <- accept(listener, calls) }()
 
 	g := guest{sessions: map[string]*session{}, children: map[int]child{}, saying: make(chan struct{}, maxSaying)}
-	due := uint64(firstTidy)
-	for {
-		select {
-		case err := <-failed:
+	for due := uint64(firstTidy); ; {
+		if g.socket == nil {
+			err = g.accept(exits, listener, hello)
+		} else {
+			err = g.serve(exits)
+		}
+		if err != nil {
 			return err
-		case c := <-calls:
-			if c.daemon != nil {
-				g.greet(c.daemon, hello)
-			}
-			if hello.Error != "" {
-				return errors.New(hello.Error)
-			}
-			if err := g.handle(c); err != nil {
-				return err
-			}
-		case <-exits:
 		}
 		running := len(g.children)
 		if none := g.reap(); none && g.stopping {
 			return nil
-		} else if len(g.children) < running {
+		}
+		if len(g.children) < running {
 			due = tidy(due) // nobody waits for the guest now
 		}
 	}
 }
 
-// accept serves one daemon after another.
-func accept(listener *os.File, calls chan<- call) error {
-	for {
-		var daemon *wire.Conn
-		err := wire.Await(listener, syscall.RawConn.Read, func(fd int) error {
-			socket, _, err := unix.Accept4(fd, unix.SOCK_CLOEXEC)
-			if err == nil {
-				daemon, err = wire.Open(socket)
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		calls <- call{daemon: daemon}
-		for err == nil {
-			var c call
-			if c.fds, err = daemon.Receive(&c.Request); err == nil {
-				calls <- c
-			}
-		}
-		daemon.Close()
+// accept greets the next daemon, unless a child ends first.
+func (g *guest) accept(exits exits, listener *os.File, hello wire.Hello) error {
+	if readable, err := exits.await(listener); !readable {
+		return err
 	}
+	fd, _, err := unix.Accept4(listenerFD, unix.SOCK_CLOEXEC)
+	if err == nil {
+		err = unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, new(unix.NsecToTimeval(int64(wire.SendTimeout))))
+	}
+	if err != nil {
+		return os.NewSyscallError("accept", err)
+	}
+	g.socket = os.NewFile(uintptr(fd), "daemon")
+	if g.greet(wire.New(g.socket), hello); hello.Error != "" {
+		return errors.New(hello.Error)
+	}
+	return nil
+}
+
+// serve handles the daemon's next request or its going, unless a child ends first.
+func (g *guest) serve(exits exits) error {
+	readable, err := exits.await(g.socket)
+	if readable {
+		var c call
+		if c.fds, err = g.daemon.Receive(&c.Request); err == nil {
+			return g.handle(c)
+		}
+	}
+	if err != nil {
+		g.socket.Close()
+		g.socket = nil
+	}
+	return nil
 }
 
 // handle returns an error only when the guest cannot safely go on.

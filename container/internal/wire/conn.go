@@ -18,8 +18,8 @@ const (
 	// maxFrame holds the longest command and environment, in base64.
 	maxFrame = 4 << 20
 	maxFDs   = 6
-	// sendTimeout keeps a peer that has stopped reading from holding the sender.
-	sendTimeout = 30 * time.Second
+	// SendTimeout keeps a peer that has stopped reading from holding the sender.
+	SendTimeout = 30 * time.Second
 	headerSize  = 4
 )
 
@@ -48,8 +48,8 @@ func Open(fd int) (*Conn, error) {
 	return New(os.NewFile(uintptr(fd), "socket")), nil
 }
 
-// Await repeats a system call on socket until it does not have to wait. ready is syscall.RawConn's Read or Write.
-func Await(socket syscall.Conn, ready func(syscall.RawConn, func(uintptr) bool) error, call func(fd int) error) error {
+// await repeats a system call on socket until it does not have to wait. ready is syscall.RawConn's Read or Write.
+func await(socket syscall.Conn, ready func(syscall.RawConn, func(uintptr) bool) error, call func(fd int) error) error {
 	raw, err := socket.SyscallConn()
 	if err != nil {
 		return err
@@ -86,9 +86,9 @@ func (c *Conn) Send(message any, fds ...int) error {
 
 	c.sendMu.Lock()
 	defer c.sendMu.Unlock()
-	_ = c.socket.SetWriteDeadline(time.Now().Add(sendTimeout))
+	_ = c.socket.SetWriteDeadline(time.Now().Add(SendTimeout))
 	var n int
-	err = Await(c.socket, syscall.RawConn.Write, func(fd int) (err error) {
+	err = await(c.socket, syscall.RawConn.Write, func(fd int) (err error) {
 		n, err = unix.SendmsgN(fd, frame, rights, nil, unix.MSG_NOSIGNAL)
 		return err
 	})
@@ -120,7 +120,7 @@ func (c *Conn) Receive(message any) ([]int, error) {
 func (c *Conn) ReceiveRaw(data []byte) ([]int, error) {
 	control := make([]byte, unix.CmsgSpace(4*maxFDs))
 	var n, controlLen, flags int
-	err := Await(c.socket, syscall.RawConn.Read, func(fd int) (err error) {
+	err := await(c.socket, syscall.RawConn.Read, func(fd int) (err error) {
 		n, controlLen, flags, _, err = unix.Recvmsg(fd, data, control, unix.MSG_CMSG_CLOEXEC)
 		return err
 	})
