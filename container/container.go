@@ -55,16 +55,17 @@ type Container struct {
 	installing chan struct{}
 
 	mu sync.Mutex
-	// processes has an entry for as long as a session's cgroup exists. It is nil once the guest is gone.
+	// processes has an entry for as long as a session has a process. It is nil once the guest is gone.
 	processes map[string]*Process
 	watch     watch
+	strain    *cgroup.Gauge
 	// sockets are closed, and this is nil, once the guest is gone.
 	sockets map[io.Closer]bool
 }
 
 func (r *Runtime) newContainer(name string, rec record) *Container {
 	return &Container{
-		runtime: r, name: name, record: rec, tree: r.tree(name),
+		runtime: r, name: name, record: rec, tree: r.tree(name), strain: r.tree(name).Gauge(),
 		done: make(chan struct{}), installing: make(chan struct{}, 1),
 		processes: map[string]*Process{}, sockets: map[io.Closer]bool{},
 	}
@@ -123,6 +124,9 @@ func (c *Container) destroy() error {
 	if c.guest != nil {
 		c.guest.Close()
 	}
+	c.mu.Lock()
+	c.strain.Close() // if it failed before it listened
+	c.mu.Unlock()
 	err := c.runtime.destroy(c.name)
 	if c.init != nil {
 		_ = c.init.Signal(unix.SIGKILL)
@@ -156,6 +160,7 @@ func (c *Container) listen() {
 	sockets := c.sockets
 	c.processes, c.sockets = nil, nil
 	c.watch.stop()
+	c.strain.Close()
 	c.mu.Unlock()
 	for socket := range sockets {
 		socket.Close()

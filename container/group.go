@@ -1,11 +1,16 @@
 package container
 
 import (
+	"time"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/berth-ssh/berth/container/internal/tag"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
+
+// removeDelay lets a client hear of its command's end first. Removing a cgroup takes as long as all the rest of that.
+const removeDelay = 2 * time.Millisecond
 
 // group is all the processes of one session: a cgroup, or where there is none a tag.
 type group interface {
@@ -37,13 +42,30 @@ func (c *Container) createGroup(p *Process, request *wire.Start) ([]int, error) 
 	return []int{fd}, nil
 }
 
-// removeGroup reports whether the last process of an ended session has gone. With no cgroup
-// to say so, the gate does: it hangs up with the last process under its filter. c.mu is held.
+// removeGroup reports whether the last process of an ended session has gone. The gate says so
+// soonest, and where there is no cgroup alone: it hangs up with the last process under its filter. c.mu is held.
 func (p *Process) removeGroup() bool {
-	if p.container.runtime.noCgroups && (p.launching || p.gate != nil && !p.gateHungUp()) {
-		return false
+	hungUp := p.gate != nil && p.gateHungUp()
+	if p.container.runtime.noCgroups {
+		return !p.launching && (p.gate == nil || hungUp) && p.group.Remove()
 	}
-	return p.group.Remove()
+	if hungUp {
+		p.container.removeLater(p.group, removeDelay)
+	}
+	return hungUp || p.group.Remove()
+}
+
+// removeLater goes on until the container stops, which removes every group, or is left to a daemon that will.
+func (c *Container) removeLater(empty group, delay time.Duration) {
+	time.AfterFunc(delay, func() {
+		select {
+		case <-c.done:
+		default:
+			if !empty.Remove() {
+				c.removeLater(empty, watchInterval)
+			}
+		}
+	})
 }
 
 func (p *Process) gateHungUp() (hungUp bool) {

@@ -50,7 +50,7 @@ func (w *watch) stop() {
 
 // track registers a session and makes sure that the container is watched. c.mu is held.
 func (c *Container) track(p *Process) {
-	p.before = c.tree.Strain()
+	p.before = c.strain.Read()
 	p.alone = len(c.processes) == 0
 	for _, other := range c.processes {
 		other.alone = false
@@ -77,7 +77,7 @@ func (c *Container) look() {
 		c.mu.Unlock()
 		return
 	}
-	refused := c.tree.Strain().RefusedForks
+	refused := c.strain.Read().RefusedForks
 	pressed := c.watch.choked || refused > c.watch.refusedForks
 	choked := pressed && c.tree.Tasks() >= c.record.Pids*9/10
 	var culprit *Process
@@ -138,7 +138,7 @@ func (c *Container) describeExit(p *Process, status syscall.WaitStatus) Exit {
 }
 
 func (c *Container) reached(before cgroup.Strain) *LimitError {
-	switch now := c.tree.Strain(); {
+	switch now := c.strain.Read(); {
 	case now.OOMKills > before.OOMKills:
 		return c.memoryLimit()
 	case now.RefusedForks > before.RefusedForks:

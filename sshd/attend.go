@@ -55,6 +55,7 @@ func (ch *channel) refuse(err error) {
 func (ch *channel) conclude(outcome session.Outcome) {
 	ch.console.Say(outcome.Message)
 	ch.console.Close()
+	defer ch.connection.socket.cork()()
 	if outcome.Signal != "" {
 		_, _ = ch.SendRequest("exit-signal", false, payload.ExitSignal(outcome.Signal, outcome.CoreDumped))
 	} else {

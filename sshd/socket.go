@@ -62,5 +62,11 @@ func (s wire) Write(p []byte) (int, error) {
 	return n, err
 }
 
+// cork sends what is written until uncork in one piece, so that the client wakes once.
+func (s *socket) cork() (uncork func()) {
+	setOption(s.in.conn, unix.IPPROTO_TCP, unix.TCP_CORK, 1)
+	return func() { setOption(s.in.conn, unix.IPPROTO_TCP, unix.TCP_CORK, 0) }
+}
+
 // SetDeadline does nothing: gliderlabs calls it around every read and write to erase all deadlines.
 func (s *socket) SetDeadline(time.Time) error { return nil }

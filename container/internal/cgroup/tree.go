@@ -127,24 +127,6 @@ func ifPresent(err error) error {
 	return err
 }
 
-// Strain counts the times that the sessions ran into their limits.
-type Strain struct {
-	OOMKills     uint64
-	RefusedForks uint64
-}
-
-// Strain reads the counters. One that cannot be read is zero.
-func (t Tree) Strain() Strain {
-	memoryEvents := "memory.oom_control"
-	if cgroups.IsCgroup2UnifiedMode() {
-		memoryEvents = "memory.events"
-	}
-	var s Strain
-	s.OOMKills, _ = fscommon.GetValueByKey(t.sessions("memory"), memoryEvents, "oom_kill")
-	s.RefusedForks, _ = fscommon.GetValueByKey(t.sessions("pids"), "pids.events", "max")
-	return s
-}
-
 // Tasks counts the processes and threads of all sessions.
 func (t Tree) Tasks() int64 {
 	n, _ := fscommon.GetCgroupParamInt(t.sessions("pids"), "pids.current")
