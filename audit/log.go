@@ -95,14 +95,14 @@ func (l *Log) Reserves() bool {
 	return !l.file.unsupported
 }
 
-// Ready returns why a Routine record would be refused now, if it would.
+// Ready returns why the Routine records of a login would be refused now, if they would.
 func (l *Log) Ready() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
 		return os.ErrClosed
 	}
-	return errors.Join(l.settle(), l.syncErr, l.file.reserve(l.headroom(Routine)))
+	return errors.Join(l.settle(), l.syncErr, l.file.reserve(loginRoom+l.headroom(Routine)))
 }
 
 // Written counts the records since Open, by event and reason.

@@ -12,6 +12,8 @@ import (
 const (
 	// closeRoom is kept for each open thing: more than its closing record takes.
 	closeRoom = 1 << 10
+	// loginRoom holds the opens and closes of a connection, a workspace and a session.
+	loginRoom = 6 * closeRoom
 	// owedRoom is for the stops and deletions that free a full disk.
 	owedRoom = 256 << 10
 	// urgentRoom holds about 500 logins by people.

@@ -179,7 +179,7 @@ func TestASessionThatCannotBeRecordedDoesNotStart(t *testing.T) {
 
 func TestPeopleCanFreeAFullDisk(t *testing.T) {
 	t.Parallel()
-	s := prepare(t, "")
+	s := prepare(t, withMetrics)
 	must(t, os.Mkdir(s.state, 0o700))
 	must(t, unix.Mount("tmpfs", s.state, "tmpfs", 0, "size=8m"))
 	t.Cleanup(func() { must(t, unix.Unmount(s.state, unix.MNT_DETACH)) })
@@ -200,6 +200,8 @@ func TestPeopleCanFreeAFullDisk(t *testing.T) {
 		refusal = string(output)
 	}
 	contains(t, refusal, "the server's disk is full")
+	status, _ := s.scrape("/healthz")
+	equal(t, "health", status, 503)
 
 	held.signal(syscall.SIGKILL)
 	s.recorded("event", "session.close", "user", "coder", "reason", "disconnected")
@@ -213,6 +215,8 @@ func TestPeopleCanFreeAFullDisk(t *testing.T) {
 	s.start()
 	s.ssh("ada", "other", "berth workspace delete shop --yes").ok()
 	s.ssh("coder", "shop", "true").ok()
+	status, _ = s.scrape("/healthz")
+	equal(t, "health with room again", status, 200)
 	s.stop(syscall.SIGINT).ok()
 	s.balanced()
 }
