@@ -72,6 +72,14 @@ func TestPromptShowsTheBranchAsText(t *testing.T) {
 	equal(t, "files made by the prompt", s.ssh("mia", "shop", "find . -name ran").ok(), "")
 }
 
+func TestThePromptDoesNotTripErrexit(t *testing.T) {
+	t.Parallel()
+	p := serve(t, "").shell("mia")
+	p.press("set -e; false && :\r")
+	p.press("echo status=$?\r")
+	p.expect("status=1")
+}
+
 func TestSignalRequests(t *testing.T) {
 	t.Parallel()
 	client := serve(t, "").dial("mia")

@@ -30,7 +30,8 @@ __berth_find_branch() {
 }
 
 __berth_branch=
-PROMPT_COMMAND=__berth_find_branch
+# `&& :` keeps a failed command's status from tripping `set -e` or an ERR trap again.
+PROMPT_COMMAND='__berth_find_branch && :'
 # The branch is named by its variable and expanded once, so it stays text.
 PS1='\w${__berth_branch} \$ '
 shopt -s checkwinsize histappend
@@ -81,7 +82,6 @@ if [[ ${BERTH_JOURNAL-} ]] && ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501
 	}
 
 	# Standard error is dropped because `set -x` would print the command there, quoted.
-	# `&& :` keeps a failed command's status from tripping `set -e` or an ERR trap again.
 	__berth_token=$BERTH_JOURNAL __berth_prompted= __berth_history=0 __berth_nothing=()
 	__berth_first='{ __berth_ended "$_" && : "$_"; } >&2 2>/dev/null'
 	__berth_last='{ __berth_prompt; } >&2 2>/dev/null'
