@@ -51,6 +51,7 @@ func Examine(dir string) []Finding {
 		Finding{Check: "cpus", Lack: r.CanLimit("cpus"), Optional: true, Detail: "can be limited"},
 		Finding{Check: "disk", Lack: r.CanLimit("disk"), Optional: true, Detail: "can be limited"},
 		Finding{Check: "gate", Lack: r.try(spec, tryGate), Detail: "a trial container started, and its exec was held and refused"},
+		Finding{Check: "network", Lack: r.try(spec, tryNetwork), Optional: true, Detail: "a trial container's connections were redirected"},
 		Finding{Check: "overlay", Lack: r.tryImage(spec, dir), Optional: true, Detail: "a trial container started from an image"},
 	)
 }
@@ -133,6 +134,13 @@ func tryGate(c *Container) error {
 	if exit, err := p.Wait(); err != nil || exit.Code != code {
 		return errors.Join(err, errors.New("the daemon cannot read or stop a program that a workspace starts; "+
 			"it needs ptrace, so set kernel.yama.ptrace_scope to 2 or less, and leave it CAP_SYS_PTRACE"))
+	}
+	return nil
+}
+
+func tryNetwork(c *Container) error {
+	if err := c.SetNetwork(Network{Profile: "allowlist", Connections: 1}); err != nil {
+		return fmt.Errorf("%w; for any network but \"none\", run `sudo modprobe -a nf_tables nft_chain_nat nft_redir`", err)
 	}
 	return nil
 }

@@ -167,7 +167,7 @@ func TestDoctor(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "")
 	report := s.berth("doctor", "--json").objects()
-	for _, check := range []string{"kernel", "user namespaces", "seccomp", "cgroups", "gate", "overlay", "port"} {
+	for _, check := range []string{"kernel", "user namespaces", "seccomp", "cgroups", "gate", "network", "overlay", "port"} {
 		equal(t, check, len(having(report, "check", check, "status", "ok")), 1)
 	}
 	s.ssh("ada", "shop", "berth doctor").fails(126, "only on the server")
