@@ -18,7 +18,7 @@ PAGES := internal/web/dist/licenses.txt
 # The dashboard's address under `make run`. With WEB= the configuration decides.
 WEB ?= 127.0.0.1:2280
 
-.PHONY: build pages run test test-clients test-cgroup-v2 test-dist bench load faults fuzz dist lint clean
+.PHONY: build pages run test test-clients test-cgroup-v2 test-systemd test-dist bench load faults fuzz dist lint clean
 
 # Someone who can install nothing still gets a server, without the dashboard's pages.
 build: $(if $(ROOT)$(SUDO)$(shell command -v npm),pages)
@@ -53,7 +53,11 @@ test-clients: build
 
 test-cgroup-v2:
 	@.ci/setup build test qemu
-	$(SUDO) env "PATH=$(PATH)" .ci/cgroup-v2
+	$(SUDO) env "PATH=$(PATH)" .ci/vm
+
+test-systemd: pages
+	@.ci/setup build test dist qemu
+	$(SUDO) env "PATH=$(PATH)" .ci/vm --systemd '^TestUnderSystemd$$'
 
 test-dist: build
 	@.ci/setup dist
@@ -72,7 +76,7 @@ SEED ?= 1
 faults: build
 	@.ci/setup test qemu
 	$(call TEST,bin/berth,BERTH_KILLS=100 BERTH_SEED=$(SEED)) -v -timeout=30m -run='^TestFault|FullDisk|Doctor' ./internal/e2e
-	$(SUDO) env "PATH=$(PATH)" .ci/cgroup-v2 '^TestFaultTheClockJumps$$'
+	$(SUDO) env "PATH=$(PATH)" .ci/vm '^TestFaultTheClockJumps$$'
 
 fuzz:
 	@.ci/setup build

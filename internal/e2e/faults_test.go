@@ -195,9 +195,7 @@ func TestFaultAClientVanishesInEachPhase(t *testing.T) {
 
 // It sets the machine's clock, so it runs only in the virtual machine of `make faults`.
 func TestFaultTheClockJumps(t *testing.T) {
-	if !strings.Contains(readFile(t, "/proc/cmdline"), "berth.disposable") {
-		t.Skip("this machine's clock is not the test's to set")
-	}
+	inVirtualMachine(t, "berth.disposable")
 	const config = withStandIns + "max_lifetime = \"10h\"\n[workspaces.scratch-1]\ndelete_after = \"1h\"\n"
 	s := serve(t, config).installStandIns()
 	s.ssh("mia", "scratch-1", "true").ok()

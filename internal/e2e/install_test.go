@@ -12,18 +12,6 @@ import (
 	"time"
 )
 
-// slowly is for a build, which takes longer than any test is patient for.
-func slowly(t *testing.T, cmd *exec.Cmd) string {
-	t.Helper()
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	output, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%q: %v\n%s", cmd.Args, err, stderr.String())
-	}
-	return strings.TrimSpace(string(output))
-}
-
 // doesItsMainJob runs an installed berth, far from the checkout: a sandboxed shell, the policy, the gate and an approval.
 func doesItsMainJob(t *testing.T, program string) {
 	t.Helper()

@@ -184,6 +184,18 @@ func run(t testing.TB, cmd *exec.Cmd) result {
 	return launch(t, cmd).wait()
 }
 
+// slowly is for a build, which takes longer than any test is patient for.
+func slowly(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%q: %v\n%s", cmd.Args, err, stderr.String())
+	}
+	return strings.TrimSpace(string(output))
+}
+
 func withInput(cmd *exec.Cmd, input string) *exec.Cmd {
 	cmd.Stdin = strings.NewReader(input)
 	return cmd
