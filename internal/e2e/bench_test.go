@@ -43,7 +43,7 @@ func overMaster(b *testing.B, side side) func() time.Duration {
 
 func BenchmarkControlMaster(b *testing.B) {
 	s, berth, sshd := compared(b)
-	b.Run("sshd", func(b *testing.B) { contest(b, 201, overMaster(b, berth), overMaster(b, sshd)) })
+	b.Run("sshd", func(b *testing.B) { contest(b, 1001, overMaster(b, berth), overMaster(b, sshd)) })
 	b.Run("runc-exec", func(b *testing.B) { contest(b, 201, overMaster(b, berth), overMaster(b, openSSHWithRunc(b, s))) })
 }
 
@@ -133,7 +133,7 @@ func BenchmarkBulk(b *testing.B) {
 					return timed(b, work.make(side.client(append([]string{"-o", sameKex}, cipher[1:]...)...)))
 				}
 			}
-			b.Run(cipher[0]+"/"+work.name, func(b *testing.B) { contest(b, 3, transfer(berth), transfer(sshd)) })
+			b.Run(cipher[0]+"/"+work.name, func(b *testing.B) { contest(b, 7, transfer(berth), transfer(sshd)) })
 		}
 	}
 }

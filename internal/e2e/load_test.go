@@ -52,7 +52,7 @@ func atMost(t *testing.T, what string, got, base time.Duration, ratio float64) {
 }
 
 func TestLoadAThousandWorkspaces(t *testing.T) {
-	const workspaces, connections, commands, workers = 1000, 2000, 100_000, 8
+	const workspaces, connections, warmUp, commands, workers = 1000, 2000, 200_000, 100_000, 8
 	s := serve(t, withMetrics)
 	s.berth("user", "add", "bot", "--role", "agent", "--key", "stranger.pub", "--workspaces", "w*", "--max-workspaces", "1000").ok()
 	daemon := s.daemon.cmd.Process.Pid
@@ -79,46 +79,54 @@ func TestLoadAThousandWorkspaces(t *testing.T) {
 	equal(t, "connections", s.metric("berth_connections"), connections)
 	atMost(t, "a command among 1,000 workspaces and among 10", medianOf(1001, one), amongTen, 1.5)
 
-	type holdings struct{ descriptors, goroutines, cgroups int }
-	measure := func() (holdings, float64) {
+	type holdings struct {
+		descriptors, goroutines, cgroups int
+		daemonMiB, allMiB                float64
+	}
+	measure := func() holdings {
 		time.Sleep(settling)
-		return holdings{descriptors(t, s), int(s.metric("go_goroutines")), s.sessionGroups()}, pssKiB(family(daemon)...) / 1024
+		return holdings{descriptors(t, s), int(s.metric("go_goroutines")), s.sessionGroups(), pssKiB(daemon) / 1024, pssKiB(family(daemon)...) / 1024}
 	}
-	before, memoryBefore := measure()
-	var next, failed atomic.Int64
-	var running sync.WaitGroup
-	start := time.Now()
-	for range workers {
-		running.Go(func() {
-			for i := next.Add(1); i <= commands; i = next.Add(1) {
-				if err := command(clients[i%connections], "/bin/true"); err != nil && failed.Add(1) < 10 {
-					t.Errorf("command %d: %v", i, err)
+	runCommands := func(commands int64) {
+		var next, failed atomic.Int64
+		var running sync.WaitGroup
+		start := time.Now()
+		for range workers {
+			running.Go(func() {
+				for i := next.Add(1); i <= commands; i = next.Add(1) {
+					if err := command(clients[i%connections], "/bin/true"); err != nil && failed.Add(1) < 10 {
+						t.Errorf("command %d: %v", i, err)
+					}
 				}
-			}
-		})
+			})
+		}
+		running.Wait()
+		t.Logf("%d commands in %v; %d failed", commands, time.Since(start).Round(time.Second), failed.Load())
 	}
-	running.Wait()
-	t.Logf("%d commands in %v; %d failed", commands, time.Since(start).Round(time.Second), failed.Load())
-	after, memoryAfter := measure()
-	t.Logf("before: %+v and %.0f MiB; after: %+v and %.0f MiB", before, memoryBefore, after, memoryAfter)
+	fresh := measure()
+	// Go's collector builds its tables when it first runs, which in a guest is after some 120 commands.
+	runCommands(warmUp)
+	before := measure()
+	runCommands(commands)
+	after := measure()
+	t.Logf("new: %+v\nbefore: %+v\nafter: %+v", fresh, before, after)
 	const comeAndGo = 8 // keepalive probes, and the scrape itself
-	if after.descriptors > before.descriptors+comeAndGo || after.goroutines > before.goroutines+connections/10 || after.cgroups != before.cgroups {
+	if after.descriptors > fresh.descriptors+comeAndGo || after.goroutines > fresh.goroutines+connections/10 || after.cgroups != fresh.cgroups {
 		t.Error("something was not given back")
 	}
-	if memoryAfter > 1.25*memoryBefore || memoryAfter > 3*workspaces {
+	if after.allMiB > 1.05*before.allMiB || after.allMiB > 3*workspaces {
 		t.Error("memory was not given back")
 	}
 	t.Logf("`list --all` took %v, and `workspace list` %v", timed(t, s.command("list", "--all")), timed(t, s.command("workspace", "list")))
 	s.stop(syscall.SIGTERM)
-	start = time.Now()
+	start := time.Now()
 	s.start()
 	t.Logf("the next daemon took them over in %v", time.Since(start))
 	equal(t, "adopted workspaces", s.metric(`berth_workspaces{state="running"}`), workspaces)
 }
 
 func TestLoadAMillionRecords(t *testing.T) {
-	type costs struct{ start, verify, list time.Duration }
-	measure := func(records int) (c costs) {
+	withRecords := func(records int) *server {
 		s := prepare(t, "")
 		trail, err := audit.Open(filepath.Join(s.state, "audit"), audit.Options{})
 		must(t, err)
@@ -128,23 +136,31 @@ func TestLoadAMillionRecords(t *testing.T) {
 			must(t, trail.Append(open.Closing("exited"), audit.Routine))
 		}
 		must(t, trail.Close())
-		c.start = medianOf(5, func() time.Duration {
-			if s.daemon != nil {
-				s.stop(syscall.SIGKILL)
-			}
-			start := time.Now()
-			s.start()
-			return time.Since(start)
-		})
-		c.verify = medianOf(3, func() time.Duration { return timed(t, s.command("audit", "verify")) })
-		c.list = medianOf(11, func() time.Duration { return timed(t, s.command("list", "--all")) })
-		return c
+		s.start()
+		return s
 	}
-	small, large := measure(100_000), measure(1_000_000)
-	const tenfoldAndNoise = 12
-	atMost(t, "start-up", large.start, small.start, tenfoldAndNoise)
-	atMost(t, "audit verify", large.verify, small.verify, tenfoldAndNoise)
-	atMost(t, "list", large.list, small.list, tenfoldAndNoise)
+	small, large := withRecords(100_000), withRecords(1_000_000)
+	// The two take turns, and the small one does ten times the work, so that both meet the same noise.
+	compare := func(what string, measure func(*server) time.Duration) {
+		var tenSmall, oneLarge []time.Duration
+		for range 7 {
+			var sum time.Duration
+			for range 10 {
+				sum += measure(small)
+			}
+			tenSmall, oneLarge = append(tenSmall, sum), append(oneLarge, measure(large))
+		}
+		const linearAndNoise = 1.1
+		atMost(t, what+" at a million records, and ten times at a tenth", median(oneLarge), median(tenSmall), linearAndNoise)
+	}
+	compare("start-up", func(s *server) time.Duration {
+		s.stop(syscall.SIGKILL)
+		start := time.Now()
+		s.start()
+		return time.Since(start)
+	})
+	compare("audit verify", func(s *server) time.Duration { return timed(t, s.command("audit", "verify")) })
+	compare("list", func(s *server) time.Duration { return timed(t, s.command("list", "--all")) })
 }
 
 func TestLoadANoisyNeighbour(t *testing.T) {
