@@ -31,7 +31,7 @@ func (ch *channel) attend(wanted workspace.Request) {
 
 // declineInput asks the client to stop sending. Other clients than OpenSSH's may not take an unknown request well.
 func (ch *channel) declineInput() {
-	if bytes.HasPrefix(ch.conn.ClientVersion(), []byte("SSH-2.0-OpenSSH")) {
+	if bytes.HasPrefix(ch.conn.ClientVersion(), []byte(payload.OpenSSH)) {
 		_, _ = ch.SendRequest("eow@openssh.com", false, nil)
 	}
 }

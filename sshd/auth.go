@@ -19,7 +19,7 @@ func (c *connection) serverConfig() *ssh.ServerConfig {
 				ssh.KeyExchangeECDHP256, ssh.KeyExchangeECDHP384, ssh.KeyExchangeECDHP521,
 				ssh.KeyExchangeDH16SHA512, ssh.KeyExchangeDH14SHA256,
 			},
-			Ciphers: c.config.Ciphers,
+			Ciphers: c.ciphers,
 			MACs:    []string{ssh.HMACSHA256ETM, ssh.HMACSHA512ETM, ssh.HMACSHA256, ssh.HMACSHA512},
 		},
 		PublicKeyAuthAlgorithms: []string{

@@ -32,6 +32,7 @@ type connection struct {
 	ctx       glider.Context
 	config    *config.Config
 	socket    *socket
+	ciphers   []string
 	budget    *backlog.Budget
 	handshake *admission.Handshake
 	handlers  sync.WaitGroup

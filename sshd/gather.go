@@ -43,10 +43,3 @@ func (g *gatherer) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
-
-// setOption is for options that a connected TCP socket always takes.
-func setOption(conn *net.TCPConn, level, option, value int) {
-	if raw, err := conn.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), level, option, value) })
-	}
-}

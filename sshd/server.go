@@ -88,7 +88,17 @@ func (s *Server) Close() {
 	s.finished.Wait()
 }
 
+// accept runs in the connection's own goroutine.
 func (s *Server) accept(ctx glider.Context, conn net.Conn) net.Conn {
+	c := s.add(ctx, conn)
+	if c == nil {
+		return nil
+	}
+	c.ciphers = c.chooseCiphers()
+	return c.socket
+}
+
+func (s *Server) add(ctx glider.Context, conn net.Conn) *connection {
 	tcp, ok := conn.(*net.TCPConn)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -106,7 +116,7 @@ func (s *Server) accept(ctx glider.Context, conn net.Conn) net.Conn {
 		defer s.mu.Unlock()
 		delete(s.connections, c)
 	})
-	return c.socket
+	return c
 }
 
 // authenticated trusts nothing but the ServerConn's permissions, which only a verified key sets.

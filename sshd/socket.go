@@ -29,9 +29,20 @@ type socket struct {
 	// writes joins what x/crypto sends in two or three pieces for each packet.
 	writes *bulk.Writer
 	reads  *bulk.Reader
+	// readAhead and sentAhead are what greet has done in the library's place.
+	readAhead []byte
+	sentAhead int
 }
 
-func (s *socket) Read(p []byte) (int, error) { return s.reads.Read(p) }
+func (s *socket) Read(p []byte) (int, error) {
+	if len(s.readAhead) == 0 {
+		s.readAhead = nil
+		return s.reads.Read(p)
+	}
+	n := copy(p, s.readAhead)
+	s.readAhead = s.readAhead[n:]
+	return n, nil
+}
 
 // wire is the socket below its buffers.
 type wire struct{ *socket }
@@ -50,7 +61,12 @@ func (s wire) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (s *socket) Write(p []byte) (int, error) { return s.writes.Write(p) }
+func (s *socket) Write(p []byte) (int, error) {
+	sent := min(s.sentAhead, len(p))
+	s.sentAhead -= sent
+	n, err := s.writes.Write(p[sent:])
+	return sent + n, err
+}
 
 // Write closes the connection if it takes too long, since its caller may have moved on.
 func (s wire) Write(p []byte) (int, error) {
@@ -70,3 +86,15 @@ func (s *socket) cork() (uncork func()) {
 
 // SetDeadline does nothing: gliderlabs calls it around every read and write to erase all deadlines.
 func (s *socket) SetDeadline(time.Time) error { return nil }
+
+// setOption is for options that a connected TCP socket always takes.
+func setOption(conn *net.TCPConn, level, option, value int) {
+	control(conn, func(fd int) { _ = unix.SetsockoptInt(fd, level, option, value) })
+}
+
+// control does nothing once conn is closed.
+func control(conn *net.TCPConn, f func(fd int)) {
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { f(int(fd)) })
+	}
+}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bufio"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -216,4 +218,34 @@ func TestPrintedBlockConnects(t *testing.T) {
 	s.reload("public_address = \"dev.example.com:22\"\n" + team)
 	remote := s.ssh("coder", "shop", "berth ssh-config").ok()
 	contains(t, remote, "HostName dev.example.com", "Port 22", "# dev.example.com ssh-ed25519", "IdentityFile ~/.ssh/berth_coder")
+}
+
+func TestANearClientGetsGCMIfItHasThat(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "")
+	agreed := func(options ...string) string {
+		r := s.ssh("mia", "shop", append(options, "-v", "true")...)
+		r.ok()
+		return regexp.MustCompile(`client->server cipher: (\S+)`).FindStringSubmatch(r.stderr)[1]
+	}
+	// On a busy machine a client can seem far, or be late with its offer.
+	eventually(t, "GCM", func() bool { return agreed("-c", "aes128-ctr,aes256-gcm@openssh.com") == "aes256-gcm@openssh.com" })
+	equal(t, "without GCM", agreed("-c", "aes256-ctr"), "aes256-ctr")
+	s.reload("ciphers = [\"aes128-ctr\", \"aes128-gcm@openssh.com\"]\n" + team)
+	equal(t, "with a GCM that the server lacks", agreed("-c", "aes128-ctr,aes256-gcm@openssh.com"), "aes128-ctr")
+
+	// Clients that wait for the server, or send nonsense, still get its version once, and then its offer.
+	for _, hello := range []string{"SSH-2.0-OpenSSH_9.2\r\n", "SSH-2.0-other\r\n", "SSH-2.0-OpenSSH_9.2\r\n\x00\x00\x10\x00" + strings.Repeat("x", 4093)} {
+		conn := s.connect()
+		must(t, conn.SetDeadline(time.Now().Add(patience)))
+		_, err := conn.Write([]byte(hello))
+		must(t, err)
+		answer := bufio.NewReader(conn)
+		version, err := answer.ReadString('\n')
+		must(t, err)
+		contains(t, version, "SSH-2.0-OpenSSH_compat_berth_")
+		header, err := answer.Peek(6)
+		must(t, err)
+		equal(t, "the type of the first packet", header[5], 20)
+	}
 }

@@ -16,7 +16,11 @@ func FuzzRequests(f *testing.F) {
 		Host string
 		Port uint32
 	}{"localhost", 80}))
+	f.Add([]byte(OpenSSH + "\r\n\x00\x00\x00\x24\x00\x14" + strings.Repeat("\x00", 24) + "\x00\x00\x00\x01a\x00\x00\x00\x01a"))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		if ciphers, more := Ciphers(data); len(ciphers) > 0 && (more || !strings.Contains(string(data), ciphers[0])) {
+			t.Errorf("the ciphers %q", ciphers)
+		}
 		if term, _, err := PTY(data); err == nil && strings.Contains(term, "\x00") {
 			t.Errorf("the terminal %q", term)
 		}
