@@ -12,7 +12,7 @@ import (
 const (
 	// gatherAfter is how much a client sends between two tries at gathering, each of which may cost it gatherPatience.
 	gatherAfter    = 4 << 20
-	gatherBytes    = 192 << 10
+	gatherBytes    = 448 << 10
 	gatherPatience = 2 * time.Millisecond
 )
 

@@ -10,8 +10,8 @@ import (
 
 const (
 	small = 2 << 10
-	// Size is that of a session's pipes, and of eight SSH packets.
-	Size = 256 << 10
+	// Size is sixteen SSH packets, and a quarter of a channel's window.
+	Size = 512 << 10
 )
 
 var buffers = sync.Pool{New: func() any { return new([Size]byte) }}
