@@ -42,8 +42,8 @@ func (c *Container) createGroup(p *Process, request *wire.Start) ([]int, error) 
 	return []int{fd}, nil
 }
 
-// removeGroup reports whether the last process of an ended session has gone. The gate says so
-// soonest, and where there is no cgroup alone: it hangs up with the last process under its filter. c.mu is held.
+// removeGroup reports whether the last process of an ended session has gone. The gate hangs up with the
+// last process under its filter, which is cheaper to learn than to remove a cgroup, and without cgroups the only sign. c.mu is held.
 func (p *Process) removeGroup() bool {
 	hungUp := p.gate != nil && p.gateHungUp()
 	if p.container.runtime.noCgroups {
