@@ -35,8 +35,8 @@ func command(client *ssh.Client, text string) error {
 	return err
 }
 
-func medianOf(rounds int, measure func() time.Duration) time.Duration {
-	times := make([]time.Duration, rounds)
+func medianOf(measure func() time.Duration) time.Duration {
+	times := make([]time.Duration, 1001)
 	for i := range times {
 		times[i] = measure()
 	}
@@ -72,12 +72,12 @@ func TestLoadAThousandWorkspaces(t *testing.T) {
 		return time.Since(start)
 	}
 	grow(10)
-	amongTen := medianOf(1001, one)
+	amongTen := medianOf(one)
 	grow(connections)
 	time.Sleep(settling)
 	equal(t, "running workspaces", s.metric(`berth_workspaces{state="running"}`), workspaces)
 	equal(t, "connections", s.metric("berth_connections"), connections)
-	atMost(t, "a command among 1,000 workspaces and among 10", medianOf(1001, one), amongTen, 1.5)
+	atMost(t, "a command among 1,000 workspaces and among 10", medianOf(one), amongTen, 1.5)
 
 	type holdings struct {
 		descriptors, goroutines, cgroups int
@@ -182,14 +182,14 @@ func TestLoadANoisyNeighbour(t *testing.T) {
 		{"floods the gate", []string{"timeout 60 sh -c 'while :; do /bin/true; done'"}, null},
 		{"never reads", []string{"timeout 60 yes"}, neverRead},
 	} {
-		quiet := medianOf(1001, echo)
+		quiet := medianOf(echo)
 		noisy := s.client("mia", "scratch-1", c.args...)
 		noisy.Stdout, noisy.WaitDelay = c.output, time.Second
 		must(t, noisy.Start())
 		eventually(t, "the neighbour", func() bool {
 			return slices.ContainsFunc(strings.Fields(s.berth("list").stdout), func(word string) bool { return word == "scratch-1" })
 		})
-		atMost(t, "echo beside a workspace that "+c.name, medianOf(1001, echo), quiet, 3)
+		atMost(t, "echo beside a workspace that "+c.name, medianOf(echo), quiet, 3)
 		must(t, noisy.Process.Kill())
 		s.berth("workspace", "stop", "scratch-1").ok()
 		if c.output == neverRead {
