@@ -85,7 +85,7 @@ func TestBashIsSilentWithoutAToken(t *testing.T) {
 	c := startBashWith(t, "")
 	c.see("sh$ ")
 	c.ask("sh$ ", `echo "<${PS0-unset} ${PROMPT_COMMAND[*]}" $(compgen -A function __berth)">"`)
-	if out := c.shown(); strings.Contains(out, markerPrefix) || !strings.Contains(out, "<unset __berth_find_branch __berth_find_branch>") {
+	if out := c.shown(); strings.Contains(out, markerPrefix) || !strings.Contains(out, "<unset __berth_find_branch && : __berth_find_branch>") {
 		t.Errorf("output is %q", out)
 	}
 }
