@@ -61,8 +61,8 @@ func TestInstalledByGoInstall(t *testing.T) {
 	dir := t.TempDir()
 	// A repository of the files as they are now, with a tag that no module cache has seen.
 	version := fmt.Sprint("v0.0.", time.Now().UnixNano())
-	slowly(t, exec.Command("sh", "-ec", `cd ../..; git -c safe.directory='*' ls-files -co --exclude-standard | tar -cT - --ignore-failed-read | tar -x --no-same-owner --one-top-level="$0/repo"
-		cd "$0/repo"; git init -q; git add -A; git -c user.name=test -c user.email=test@example.com commit -qm test; git tag "$1"`, dir, version))
+	slowly(t, exec.Command("sh", "-ec", `cd ../..; git init -q --bare "$0/repo"; export GIT_DIR="$0/repo" GIT_WORK_TREE=.
+		git add -A; git -c user.name=test -c user.email=test@example.com commit -qm test; git tag "$1"`, dir, version))
 	cache := slowly(t, exec.Command("go", "env", "GOMODCACHE"))
 	t.Cleanup(func() {
 		files, _ := filepath.Glob(cache + "/cache/download/" + module + "/@v/" + version + ".*")
