@@ -114,6 +114,9 @@ func TestLoadAThousandWorkspaces(t *testing.T) {
 	if after.descriptors > fresh.descriptors+comeAndGo || after.goroutines > fresh.goroutines+connections/10 || after.cgroups != fresh.cgroups {
 		t.Error("something was not given back")
 	}
+	if after.daemonMiB > 1.05*fresh.daemonMiB {
+		t.Error("the daemon's memory is not back where it began")
+	}
 	if after.allMiB > 1.05*before.allMiB || after.allMiB > 3*workspaces {
 		t.Error("memory was not given back")
 	}
