@@ -14,9 +14,9 @@ import (
 	"github.com/opencontainers/runc/libcontainer"
 	"golang.org/x/sys/unix"
 
+	"github.com/berth-ssh/berth/container/internal/execnotify"
 	"github.com/berth-ssh/berth/container/internal/guest"
-	"github.com/berth-ssh/berth/container/internal/stage"
-	"github.com/berth-ssh/berth/container/internal/trap"
+	"github.com/berth-ssh/berth/container/internal/mountns"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
@@ -120,7 +120,7 @@ func (c *Container) boot(spec Spec) (err error) {
 		return err
 	}
 	if !rootless() && (spec.Image.Root != "" || len(spec.Mounts) > 0 || spec.Disk.Size > 0 || spec.Disk.exists()) {
-		err = stage.Run(create)
+		err = mountns.Run(create)
 	} else {
 		err = create()
 	}
@@ -260,7 +260,7 @@ func (c *Container) connect() error {
 	case event.Hello.Error != "":
 		return fmt.Errorf("the guest failed: %.200q", event.Hello.Error)
 	}
-	if c.ledger, err = trap.OpenLedger(filepath.Join(c.runtime.dir(c.name), ledgerFile)); err != nil {
+	if c.ledger, err = execnotify.OpenLedger(filepath.Join(c.runtime.dir(c.name), ledgerFile)); err != nil {
 		return err
 	}
 	for range event.Hello.Sessions {

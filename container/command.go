@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/berth-ssh/berth/container/internal/execnotify"
 	"github.com/berth-ssh/berth/container/internal/launch"
-	"github.com/berth-ssh/berth/container/internal/trap"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
@@ -119,7 +119,7 @@ func (p *Process) awaitLaunch(socket *net.UnixConn, command Command) error {
 	fds, _ := wire.New(socket).ReceiveRaw(report[:])
 	step, cause := launch.ParseReport(report)
 	if step == launch.Ready && command.Gated && len(fds) == 1 {
-		gate, err := trap.Listen(fds[0], c.ledger)
+		gate, err := execnotify.Listen(fds[0], c.ledger)
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/berth-ssh/berth/container/internal/cgroup"
-	"github.com/berth-ssh/berth/container/internal/trap"
+	"github.com/berth-ssh/berth/container/internal/execnotify"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
@@ -39,7 +39,7 @@ type Container struct {
 	guest   *wire.Conn
 	init    *libcontainer.Process // nil when adopted: the guest is then not our child
 	done    chan struct{}
-	ledger  *trap.Ledger
+	ledger  *execnotify.Ledger
 	foreign bool
 	adopted []Adopted
 	// held counts the execs that wait for long.

@@ -11,14 +11,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/berth-ssh/berth/container/internal/execnotify"
 	"github.com/berth-ssh/berth/container/internal/rootfs"
-	"github.com/berth-ssh/berth/container/internal/trap"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
 const (
 	// maxHeld leaves half of a container's slots to the execs that are answered at once.
-	maxHeld = trap.Slots / 2
+	maxHeld = execnotify.Slots / 2
 	// holdInterval paces the look at a held process. The kernel does not announce its end, or a signal to it.
 	holdInterval = 50 * time.Millisecond
 	// sayTimeout bounds the wait for the guest to have written a line.
@@ -43,7 +43,7 @@ type Exec struct {
 	Dir  string
 
 	process *Process
-	call    *trap.Call
+	call    *execnotify.Call
 }
 
 // Guard has judge called with each exec in a Gated process and its descendants,
@@ -52,13 +52,13 @@ func (p *Process) Guard(judge func(*Exec)) {
 	if p.gate == nil {
 		return
 	}
-	handle := func(call *trap.Call) {
+	handle := func(call *execnotify.Call) {
 		path, args, err := call.Read()
 		if errno, failed := errors.AsType[syscall.Errno](err); failed {
 			call.Fail(errno)
 			return
 		}
-		judge(&Exec{Path: path, Args: args, Dir: trap.Dir(call.Thread()), process: p, call: call})
+		judge(&Exec{Path: path, Args: args, Dir: execnotify.Dir(call.Thread()), process: p, call: call})
 	}
 	go func() {
 		for _, call := range p.unanswered {

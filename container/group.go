@@ -5,14 +5,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/berth-ssh/berth/container/internal/tag"
+	"github.com/berth-ssh/berth/container/internal/rlimitgroup"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
 // removeDelay lets a client hear of its command's end first. Removing a cgroup takes as long as all the rest of that.
 const removeDelay = 2 * time.Millisecond
 
-// group is all the processes of one session: a cgroup, or where there is none a tag.
+// group is all the processes of one session: a cgroup, or where there is none an rlimitgroup.
 type group interface {
 	Kill() error
 	Remove() bool
@@ -24,14 +24,14 @@ type group interface {
 
 func (c *Container) group(id string) group {
 	if c.runtime.noCgroups {
-		return tag.Session{Dir: c.path("marks-" + id), Namespace: c.record.PIDNamespace, Guest: c.record.GuestPID}
+		return rlimitgroup.Session{Dir: c.path("marks-" + id), Namespace: c.record.PIDNamespace, Guest: c.record.GuestPID}
 	}
 	return c.tree.Session(id)
 }
 
 // createGroup returns the descriptors that the request must carry first.
 func (c *Container) createGroup(p *Process, request *wire.Start) ([]int, error) {
-	if tagged, ok := p.group.(tag.Session); ok {
+	if tagged, ok := p.group.(rlimitgroup.Session); ok {
 		request.Tag = tagged.Number()
 		return nil, nil
 	}

@@ -10,14 +10,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/berth-ssh/berth/container/internal/trap"
+	"github.com/berth-ssh/berth/container/internal/execnotify"
 )
 
 // guestFile names the guest's process for later daemons. Its start time tells it from a successor with the same ID.
 const guestFile = "guest.pid"
 
 func (c *Container) noteGuest(pid int) error {
-	process, err := trap.ReadProcess(pid)
+	process, err := execnotify.ReadProcess(pid)
 	if err != nil {
 		return err
 	}
@@ -30,7 +30,7 @@ func (r *Runtime) openGuest(name, file string, flags int) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	var noted trap.Process
+	var noted execnotify.Process
 	if _, err := fmt.Sscan(string(data), &noted.ID, &noted.Started); err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func (r *Runtime) openGuest(name, file string, flags int) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if now, err := trap.ReadProcess(noted.ID); err != nil || now.Started != noted.Started {
+	if now, err := execnotify.ReadProcess(noted.ID); err != nil || now.Started != noted.Started {
 		opened.Close()
 		return nil, ErrStopped
 	}

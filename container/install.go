@@ -12,9 +12,9 @@ import (
 	"github.com/opencontainers/runc/libcontainer/configs"
 	"golang.org/x/sys/unix"
 
+	"github.com/berth-ssh/berth/container/internal/mountns"
 	"github.com/berth-ssh/berth/container/internal/rootfs"
 	"github.com/berth-ssh/berth/container/internal/seccomp"
-	"github.com/berth-ssh/berth/container/internal/stage"
 	"github.com/berth-ssh/berth/container/internal/wire"
 	"github.com/berth-ssh/berth/internal/names"
 )
@@ -161,12 +161,12 @@ func (c *Container) mountWritable(path, at string) error {
 		return err
 	}
 	defer dir.Close()
-	tree, err := stage.Writable(namespace, dir)
+	tree, err := mountns.Writable(namespace, dir)
 	if err != nil {
 		return err
 	}
 	defer tree.Close()
-	return stage.Attach(tree, at)
+	return mountns.Attach(tree, at)
 }
 
 func (c *Container) startInstaller(request Installation) (*libcontainer.Process, error) {
@@ -194,7 +194,7 @@ func (c *Container) startInstaller(request Installation) (*libcontainer.Process,
 		return nil, err
 	}
 	root, cache := c.path("installer-root"), c.path("installer-cache")
-	return process, stage.Run(func() error {
+	return process, mountns.Run(func() error {
 		if err := errors.Join(c.mountWritable("/", root), c.mountWritable(rootfs.Cache, cache)); err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/berth-ssh/berth/container/internal/trap"
+	"github.com/berth-ssh/berth/container/internal/execnotify"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
@@ -147,7 +147,7 @@ func (p *Process) takeKept(name string, fd int) (err error) {
 	var stat unix.Stat_t
 	switch {
 	case name == keptGate && p.gate == nil:
-		if p.gate, err = trap.Listen(fd, p.container.ledger); err == nil {
+		if p.gate, err = execnotify.Listen(fd, p.container.ledger); err == nil {
 			p.unanswered = p.gate.Unanswered()
 		}
 		return err

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/berth-ssh/berth/container/internal/trap"
+	"github.com/berth-ssh/berth/container/internal/execnotify"
 )
 
 // maxLineage bounds a walk up the tree of processes.
@@ -41,7 +41,7 @@ func (e *Exec) Starters() iter.Seq[Starter] {
 					return
 				}
 			}
-			process, err = trap.ReadProcess(process.Parent)
+			process, err = execnotify.ReadProcess(process.Parent)
 		}
 	}
 }
@@ -52,7 +52,7 @@ func (e *Exec) Caller() (string, error) {
 	return opaqueID(process), err
 }
 
-func opaqueID(process trap.Process) string {
+func opaqueID(process execnotify.Process) string {
 	sum := sha256.Sum256(fmt.Append(nil, process.ID, process.Started))
 	return hex.EncodeToString(sum[:12])
 }

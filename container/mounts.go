@@ -11,7 +11,7 @@ import (
 	"github.com/opencontainers/runc/libcontainer/configs"
 	"golang.org/x/sys/unix"
 
-	"github.com/berth-ssh/berth/container/internal/stage"
+	"github.com/berth-ssh/berth/container/internal/mountns"
 	"github.com/berth-ssh/berth/container/internal/wire"
 	"github.com/berth-ssh/berth/internal/names"
 )
@@ -83,7 +83,7 @@ func stageMount(m Mount, staged string, user int) (source string, id fileID, err
 	if id = (fileID{stat.Dev, stat.Ino}); rootless() {
 		return m.Host, id, nil
 	}
-	err = stage.Mapped(dir, staged, stage.IDs{DiskUID: int(stat.Uid), DiskGID: int(stat.Gid), Host: user, Count: 1})
+	err = mountns.Mapped(dir, staged, mountns.IDs{DiskUID: int(stat.Uid), DiskGID: int(stat.Gid), Host: user, Count: 1})
 	if errors.Is(err, unix.EINVAL) {
 		err = mountError(m.At, "is on a file system that has no idmapped mounts")
 	}

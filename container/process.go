@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"github.com/berth-ssh/berth/container/internal/cgroup"
-	"github.com/berth-ssh/berth/container/internal/trap"
+	"github.com/berth-ssh/berth/container/internal/execnotify"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
@@ -41,9 +41,9 @@ type Process struct {
 	gone      chan struct{}
 	exit      Exit
 
-	gate *trap.Listener
+	gate *execnotify.Listener
 	// unanswered are the execs that an earlier daemon left waiting.
-	unanswered []*trap.Call
+	unanswered []*execnotify.Call
 	// marked is set once any of its processes has a mark, and lasting while the guest keeps its streams.
 	marked, lasting, closed atomic.Bool
 

@@ -9,8 +9,8 @@ import (
 	"github.com/opencontainers/runc/libcontainer/configs"
 	"golang.org/x/sys/unix"
 
+	"github.com/berth-ssh/berth/container/internal/mountns"
 	"github.com/berth-ssh/berth/container/internal/rootfs"
-	"github.com/berth-ssh/berth/container/internal/stage"
 	"github.com/berth-ssh/berth/internal/disk"
 )
 
@@ -68,7 +68,7 @@ func (c *Container) layRoot(spec Spec, l *layout) error {
 		}
 		for _, path := range merges {
 			l.mounts = append(l.mounts, &configs.Mount{
-				Device: "overlay", Source: "overlay", Destination: path, Flags: plain | unix.MS_RDONLY, Data: stage.Lower(l.root+path, image+path),
+				Device: "overlay", Source: "overlay", Destination: path, Flags: plain | unix.MS_RDONLY, Data: mountns.Lower(l.root+path, image+path),
 			})
 		}
 		return err
@@ -88,14 +88,14 @@ func (c *Container) overlay(spec Spec, l *layout, layer string) error {
 	}
 	defer image.Close()
 	mapped := c.path("image")
-	if err := stage.Mapped(image, mapped, stage.IDs{Host: spec.FirstID, Count: IDsPerContainer}); err != nil {
+	if err := mountns.Mapped(image, mapped, mountns.IDs{Host: spec.FirstID, Count: IDsPerContainer}); err != nil {
 		return err
 	}
 	upper, work, cache := filepath.Join(l.system, "root"), filepath.Join(l.system, "work"), filepath.Join(l.system, "cache")
 	if l.system == "" {
 		err = errors.New("it has no directory for them")
 	} else if err = clearSystem(spec, upper, work, cache); err == nil {
-		err = stage.Overlay(l.root, upper, work, layer, mapped)
+		err = mountns.Overlay(l.root, upper, work, layer, mapped)
 	}
 	if err == nil && isReadOnly(l.root) { // what the kernel makes of a work directory that it cannot use
 		err = unix.EROFS
@@ -105,7 +105,7 @@ func (c *Container) overlay(spec Spec, l *layout, layer string) error {
 		if _, err := os.Stat(upper); err == nil && spec.KeepPackages {
 			lower = append([]string{upper}, lower...)
 		}
-		if err := stage.Overlay(l.root, "", "", lower...); err != nil {
+		if err := mountns.Overlay(l.root, "", "", lower...); err != nil {
 			return err
 		}
 	}

@@ -65,7 +65,7 @@ func (r *Runtime) findPlaces() (err error) {
 }
 
 // CanLimit says why "memory", "pids", "cpus" or "disk" cannot be enforced here, if it cannot. Containers
-// start all the same without the first two where there are no cgroups, and Process.Kill then relies on a tag.
+// start all the same without the first two where there are no cgroups, and Process.Kill then relies on an rlimitgroup.
 func (r *Runtime) CanLimit(name string) error {
 	controller := name
 	if name == "cpus" {

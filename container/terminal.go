@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/berth-ssh/berth/container/internal/trap"
+	"github.com/berth-ssh/berth/container/internal/execnotify"
 )
 
 var errNoTerminal = errors.New("the process has no terminal")
@@ -108,9 +108,9 @@ type Foreground struct {
 // Foreground describes the program that has the terminal, as far as that can be told.
 func (p *Process) Foreground() Foreground {
 	group, leader := p.terminalID(unix.TIOCGPGRP), p.leader()
-	f := Foreground{Job: group != leader, Args: trap.Process{ID: group}.Args(), Dir: trap.Dir(group)}
+	f := Foreground{Job: group != leader, Args: execnotify.Process{ID: group}.Args(), Dir: execnotify.Dir(group)}
 	if f.Dir == "" { // the first program of a pipeline has ended
-		f.Dir = trap.Dir(leader)
+		f.Dir = execnotify.Dir(leader)
 	}
 	return f
 }

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/berth-ssh/berth/container/internal/stage"
+	"github.com/berth-ssh/berth/container/internal/mountns"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
@@ -30,7 +30,7 @@ func (c *Container) Usage() (u Usage) {
 	}
 	defer root.Close()
 	var stat unix.Statfs_t
-	if unix.Statfs(stage.Path(root)+wire.Home, &stat) == nil { // a mount point, which the container cannot replace
+	if unix.Statfs(mountns.Path(root)+wire.Home, &stat) == nil { // a mount point, which the container cannot replace
 		u.Disk = int64(stat.Blocks-stat.Bfree) * stat.Bsize
 	}
 	return u

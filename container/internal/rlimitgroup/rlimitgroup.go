@@ -1,7 +1,7 @@
-// Package tag tells sessions apart where there are no cgroups. Each process carries a
+// Package rlimitgroup tells sessions apart where there are no cgroups. Each process carries a
 // number in its soft RLIMIT_LOCKS, which Linux inherits across fork, exec and setsid, and
 // otherwise ignores. A process can change its own, so this holds against accidents only.
-package tag
+package rlimitgroup
 
 import (
 	"errors"

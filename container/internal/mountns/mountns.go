@@ -1,6 +1,6 @@
-// Package stage makes the mounts that a container starts from. They exist only in a mount
+// Package mountns makes the mounts that a container starts from. They exist only in a mount
 // namespace of one thread, and then in the container's, so even a killed daemon leaves none behind.
-package stage
+package mountns
 
 import (
 	"fmt"

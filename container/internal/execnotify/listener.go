@@ -1,6 +1,6 @@
-// Package trap is the daemon's end of the gate's seccomp filter: it receives
+// Package execnotify is the daemon's end of the gate's seccomp filter: it receives
 // each execve of a session, reads it from the waiting process, and answers.
-package trap
+package execnotify
 
 import (
 	"errors"

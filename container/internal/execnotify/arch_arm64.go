@@ -1,4 +1,4 @@
-package trap
+package execnotify
 
 import "golang.org/x/sys/unix"
 
