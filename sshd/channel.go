@@ -199,7 +199,7 @@ func (ch *channel) start(request *ssh.Request) func() {
 	case c.server.commands.Claims(wanted.Command):
 		return func() { ch.conclude(c.server.commands.Run(ch.ctx, &c.login.Caller, wanted.Command, ch.console)) }
 	}
-	return func() { ch.attend(wanted) }
+	return func() { ch.run(wanted) }
 }
 
 // environment is the client's variables, with those that OpenSSH sets.

@@ -29,7 +29,7 @@ func (g *gatherer) Read(p []byte) (int, error) {
 	if gathering {
 		_ = g.conn.SetReadDeadline(time.Now().Add(gatherPatience))
 	}
-	n, err := read(g.conn, p)
+	n, err := g.conn.Read(p)
 	if gathering && errors.Is(err, os.ErrDeadlineExceeded) {
 		g.streak = 0
 		setOption(g.conn, unix.SOL_SOCKET, unix.SO_RCVLOWAT, 1)

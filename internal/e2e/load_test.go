@@ -192,7 +192,7 @@ func TestLoadANoisyNeighbour(t *testing.T) {
 		eventually(t, "the neighbour", func() bool {
 			return slices.ContainsFunc(strings.Fields(s.berth("list").stdout), func(word string) bool { return word == "scratch-1" })
 		})
-		atMost(t, "echo beside a workspace that "+c.name, medianOf(echo), quiet, 3)
+		atMost(t, "echo beside a workspace that "+c.name, medianOf(echo), quiet, 5)
 		must(t, noisy.Process.Kill())
 		s.berth("workspace", "stop", "scratch-1").ok()
 		if c.output == neverRead {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/berth-ssh/berth/container"
 	"github.com/berth-ssh/berth/internal/console"
@@ -148,7 +147,6 @@ func (s *Session) forwardKeys(con *console.Console, who Typist, leave context.Ca
 		// Keys for a terminal that has ended, or from someone who may only look, are dropped.
 		if len(keys) > 0 {
 			if release, err := s.takeTurn(con.Connected, who); err == nil {
-				lastKey.Store(&keystroke{s.ID, time.Now()})
 				_ = s.press(con.Connected, who, keys, false)
 				release()
 			}

@@ -58,9 +58,7 @@ func (d *display) show(ctx context.Context, next int64) error {
 		case d.covered > 0 && !time.Now().Before(d.uncover):
 			next, err = d.repaint()
 		default:
-			d.lend(d.con.Out)
 			err = d.await(ctx)
-			next = d.reclaim()
 		}
 		if err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,47 +22,32 @@ func (c capped) Read(p []byte) (int, error) { return c.Reader.Read(p[:min(int64(
 
 // pump moves the process's output into the log, until its end.
 func (s *Session) pump() {
-	if _, err := s.output.acquire(); err != nil { // discarded before it began
-		s.output.intake.Close()
-		close(s.delivered)
+	defer close(s.delivered)
+	o := s.output
+	if _, err := o.acquire(); err != nil { // discarded before it began
+		o.intake.Close()
 		return
 	}
-	s.keepPumping()
-}
-
-func (s *Session) keepPumping() {
-	o := s.output
+	defer o.Close()
 	stdout := s.process.Stdout.(interface{ SetReadDeadline(time.Time) error })
-	source, resume := capped{s.process.Stdout, o.step}, s.keepPumping
-	flood := flood{session: s.ID, cores: runtime.NumCPU()}
-	for timed := true; ; {
+	source := capped{s.process.Stdout, o.step}
+	for {
 		_, end := o.log.Bounds()
 		s.viewers.awaitRoom(end-o.step, s.done)
-		if holding := s.Kind == Terminal && o.intake.Holding(); holding {
-			_, timed = stdout.SetReadDeadline(time.Now().Add(echoPatience)), true
-		} else if timed {
-			_, timed = stdout.SetReadDeadline(time.Time{}), false
+		var deadline time.Time
+		if s.Kind == Terminal && o.intake.Holding() {
+			deadline = time.Now().Add(echoPatience)
 		}
+		_ = stdout.SetReadDeadline(deadline) // fails only once closed, and then so does the read
 		appended, err := o.intake.Fill(source)
-		if err == nil {
-			s.printed(appended)
-			if _, end = o.log.Bounds(); !s.viewers.show(appended, end, resume) {
-				return
-			}
-			if s.Kind == Terminal {
-				time.Sleep(flood.rest(len(appended), time.Now(), lastKey.Load()))
-			}
-			continue
-		}
+		s.printed(appended)
 		// What is held back when the daemon stops is for the next one to judge.
 		released := s.released.Load()
-		if s.printed(appended); !released {
+		if err != nil && !released {
 			s.printed(o.intake.Flush())
 		}
 		s.viewers.wake()
-		if released || !errors.Is(err, os.ErrDeadlineExceeded) {
-			o.Close()
-			close(s.delivered)
+		if err != nil && (released || !errors.Is(err, os.ErrDeadlineExceeded)) {
 			return
 		}
 	}

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"io"
 	"slices"
 	"sync"
 	"time"
@@ -22,13 +21,10 @@ type Viewer struct {
 	log     *terminal.Log
 	woken   chan struct{}
 	notices chan string
-	// writing is held while the pump writes to out.
-	writing sync.Mutex
 
 	// The mutex of the session's viewers guards these.
 	next    int64
 	stalled bool
-	out     io.Writer
 }
 
 // viewers paces a session's output by the fastest of them, so that one who
@@ -42,8 +38,6 @@ type viewers struct {
 	// waits for them however long they take, as it does in OpenSSH.
 	private   bool
 	abandoned bool
-	// resume is set while the pump writes to a client.
-	resume func()
 }
 
 func poke(signal chan struct{}) {
@@ -72,11 +66,8 @@ func (v *Viewer) Close() {
 
 func (vs *viewers) change(change func()) {
 	vs.mu.Lock()
-	if change(); vs.resume != nil && (!vs.private || vs.abandoned) {
-		go vs.resume()
-		vs.resume = nil
-	}
-	vs.mu.Unlock()
+	defer vs.mu.Unlock()
+	change()
 	poke(vs.progress)
 }
 

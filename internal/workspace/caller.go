@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/berth-ssh/berth/audit"
+	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/state"
 )
@@ -138,6 +139,9 @@ func (c *Caller) require(role identity.Role, action string) (identity.User, erro
 	}
 	return user, err
 }
+
+// Limits are those of the current configuration.
+func (c *Caller) Limits() config.Limits { return c.core.Config().Limits }
 
 // AuditDir returns the trail's directory to a caller who may read it.
 func (c *Caller) AuditDir() (string, error) {

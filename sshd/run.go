@@ -9,8 +9,8 @@ import (
 	"github.com/berth-ssh/berth/sshd/internal/payload"
 )
 
-// attend has the core run a request, and reports how it ended.
-func (ch *channel) attend(wanted workspace.Request) {
+// run has the core run a request, and reports how it ended.
+func (ch *channel) run(wanted workspace.Request) {
 	interactive := wanted.Shell && wanted.Terminal != nil
 	ch.connection.order.await()
 	ch.console.Say(ch.connection.takeNotice())
