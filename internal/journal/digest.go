@@ -32,12 +32,7 @@ func (j *Journal) Digest(reader string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var latest []Entry
-	var count int
-	end, err := j.scan(readers[reader], func(e Entry) {
-		count++
-		latest = append(latest[max(0, len(latest)-digestEntries):], e)
-	})
+	latest, count, end, err := j.addedAfter(readers[reader])
 	if err != nil || count == 0 {
 		return "", err
 	}
@@ -46,6 +41,36 @@ func (j *Journal) Digest(reader string) (string, error) {
 		return "", err
 	}
 	return digest(latest, count), nil
+}
+
+// addedAfter counts the entries that were added after from, and returns where they end.
+// latest has the last of them, at least as many as fit in a digest, in the order of adding.
+func (j *Journal) addedAfter(from position) (latest []Entry, count int, end position, err error) {
+	blocks, err := j.blocks()
+	if err != nil || len(blocks) == 0 {
+		return nil, 0, from, err
+	}
+	for _, b := range slices.Backward(blocks) {
+		if from.compare(position{b.Segment, b.End}) >= 0 {
+			break
+		}
+		if from.compare(position{b.Segment, b.Start}) > 0 {
+			b.Start = from.Offset
+		} else if len(latest) >= digestEntries {
+			count += b.Count
+			continue
+		}
+		entries, err := j.readBlock(b)
+		if err != nil {
+			return nil, 0, from, err
+		}
+		count += len(entries)
+		if len(latest) < digestEntries {
+			latest = append(entries, latest...)
+		}
+	}
+	last := blocks[len(blocks)-1]
+	return latest, count, position{last.Segment, last.End}, nil
 }
 
 // digest describes as many of the latest entries as fit, out of count.
@@ -129,7 +154,7 @@ func (j *Journal) readers() (map[string]position, error) {
 func (j *Journal) saveReaders(readers map[string]position) error {
 	if len(readers) > maxReaders {
 		delete(readers, slices.MinFunc(slices.Collect(maps.Keys(readers)), func(a, b string) int {
-			return cmp.Or(cmp.Compare(readers[a].Segment, readers[b].Segment), cmp.Compare(readers[a].Offset, readers[b].Offset))
+			return readers[a].compare(readers[b])
 		}))
 	}
 	data, err := json.Marshal(readers)

@@ -31,6 +31,9 @@ type Entry struct {
 	Reconstructed bool      `json:"reconstructed"` // Command is what was typed, not what a shell reported
 }
 
+// names returns each user for which a search finds the entry. "" stands for everyone.
+func (e Entry) names() []string { return []string{"", e.User, e.Program} }
+
 func (e Entry) clipped() Entry {
 	e.Command = clip(e.Command, maxCommand)
 	e.Directory = clip(e.Directory, maxDirectory)

@@ -4,21 +4,21 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 )
 
 const (
 	formatVersion = 1
 	segmentName   = "commands-%d.jsonl"
+	indexName     = "commands-%d.index"
 )
 
 // record is a line of a segment. One of another version is passed over.
@@ -27,17 +27,28 @@ type record struct {
 	Entry
 }
 
+func parseRecord(line []byte) (e Entry, ok bool) {
+	var r record
+	err := json.Unmarshal(line, &r)
+	return r.Entry, err == nil && r.Version == formatVersion
+}
+
 // position is a place between two records.
 type position struct {
 	Segment int   `json:"segment"`
 	Offset  int64 `json:"offset"`
 }
 
+func (a position) compare(b position) int {
+	return cmp.Or(cmp.Compare(a.Segment, b.Segment), cmp.Compare(a.Offset, b.Offset))
+}
+
 // Journal is one workspace's journal. It is safe for concurrent use, and holds no descriptor between calls.
 type Journal struct {
 	dir string
 
-	adding    sync.Mutex // guards writes to the segments; reading takes no lock, so it never stalls a terminal
+	adding    sync.Mutex // guards writes to the segments; reading does not take it, so it never stalls a terminal
+	indexing  sync.Mutex // guards the reading and writing of an index's file
 	digesting sync.Mutex // guards the readers' file
 
 	recordings sync.Mutex // guards live, and the making and removal of recordings
@@ -54,23 +65,34 @@ func (j *Journal) Add(e Entry) error {
 	if err != nil {
 		return err
 	}
+	end, err := j.appendRecord(line)
+	if err == nil && end.Offset%blockSize < int64(len(line)) {
+		// Once in every block, so that no reader finds much left to index. If it fails, the reader tries again.
+		_, _ = j.updateIndex(end.Segment)
+	}
+	return err
+}
+
+// appendRecord writes a record's line, and returns where it ends.
+func (j *Journal) appendRecord(line []byte) (position, error) {
 	j.adding.Lock()
 	defer j.adding.Unlock()
 	if err := makeDir(j.dir); err != nil {
-		return err
+		return position{}, err
 	}
-	file, err := j.segmentFor(len(line))
+	segment, file, err := j.segmentFor(len(line))
 	if err != nil {
-		return err
+		return position{}, err
 	}
-	return errors.Join(file.add(line), file.Close())
+	err = errors.Join(file.add(line), file.Close())
+	return position{segment, file.size}, err
 }
 
 // segmentFor opens the newest segment, or the next if that has no room for size bytes.
-func (j *Journal) segmentFor(size int) (*lineFile, error) {
+func (j *Journal) segmentFor(size int) (int, *lineFile, error) {
 	segments, err := j.segments()
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
 	newest := 1
 	if len(segments) > 0 {
@@ -78,75 +100,17 @@ func (j *Journal) segmentFor(size int) (*lineFile, error) {
 	}
 	file, err := openLines(j.segmentPath(newest))
 	if err != nil || file.size+int64(size) <= segmentSize {
-		return file, err
+		return newest, file, err
 	}
 	file.Close()
 	for ; len(segments) >= maxSegments; segments = segments[1:] {
 		if err := os.Remove(j.segmentPath(segments[0])); err != nil {
-			return nil, err
+			return 0, nil, err
 		}
+		_ = os.Remove(j.indexPath(segments[0])) // it may have none
 	}
-	return openLines(j.segmentPath(newest + 1))
-}
-
-// Entries returns the commands that began at or after since, oldest first.
-// user is a user's or an agent program's name, or "" for everyone.
-func (j *Journal) Entries(user string, since time.Time) ([]Entry, error) {
-	var entries []Entry
-	_, err := j.scan(position{}, func(e Entry) {
-		if (user == "" || user == e.User || user == e.Program) && !e.Time.Before(since) {
-			entries = append(entries, e)
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	slices.SortStableFunc(entries, byTime)
-	return entries, nil
-}
-
-func byTime(a, b Entry) int { return a.Time.Compare(b.Time) }
-
-// scan visits the entries after from, in the order of their adding, and returns where they end.
-func (j *Journal) scan(from position, visit func(Entry)) (position, error) {
-	segments, err := j.segments()
-	if err != nil {
-		return from, err
-	}
-	for _, segment := range segments {
-		if segment < from.Segment {
-			continue
-		}
-		if segment > from.Segment {
-			from = position{Segment: segment}
-		}
-		from.Offset, err = scanSegment(j.segmentPath(segment), from.Offset, visit)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) { // it may have made room meanwhile
-			return from, err
-		}
-	}
-	return from, nil
-}
-
-func scanSegment(path string, offset int64, visit func(Entry)) (end int64, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
-	size, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return 0, err
-	}
-	offset = min(offset, size) // a power cut can take what a reader had seen
-	length, err := eachLine(io.NewSectionReader(file, offset, size-offset), func(line []byte) error {
-		var r record
-		if json.Unmarshal(line, &r) == nil && r.Version == formatVersion {
-			visit(r.Entry)
-		}
-		return nil
-	})
-	return offset + length, err
+	file, err = openLines(j.segmentPath(newest + 1))
+	return newest + 1, file, err
 }
 
 // segments returns the numbers of the segments, oldest first.
@@ -167,6 +131,8 @@ func (j *Journal) segments() ([]int, error) {
 }
 
 func (j *Journal) segmentPath(n int) string { return filepath.Join(j.dir, fmt.Sprintf(segmentName, n)) }
+
+func (j *Journal) indexPath(n int) string { return filepath.Join(j.dir, fmt.Sprintf(indexName, n)) }
 
 // jsonLine leaves <, > and & alone: shell text is full of them, and each would take six bytes.
 func jsonLine(value any) ([]byte, error) {

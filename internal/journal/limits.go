@@ -14,6 +14,9 @@ const (
 	segmentSize = 4 << 20
 	maxSegments = 8
 
+	blockSize    = 64 << 10 // the least that a search reads; a full journal's indexes list 512 blocks
+	checksumSize = 4 << 10  // how much of a segment is compared with its index: more than a usual entry
+
 	maxDigest        = 1200 // bytes, and so characters: cheap enough to put before every turn of a model
 	maxDigestCommand = 160  // so that one long command does not crowd out the rest
 	maxReaders       = 1024 // whoever is furthest behind is forgotten, and starts again

@@ -62,27 +62,26 @@ func (f *lineFile) add(line []byte) error {
 	return nil
 }
 
-// eachLine visits the finished lines of r, newline included, and returns their length.
+// eachLine visits the finished lines between two offsets, newline included, each with the offset at which it ends.
 // It passes over any that is too long to have been written here.
-func eachLine(r io.Reader, visit func(line []byte) error) (int64, error) {
-	reader := bufio.NewReaderSize(r, maxStoredLine)
-	var done, read int64
-	for {
+func eachLine(file io.ReaderAt, from, to int64, visit func(line []byte, end int64) error) error {
+	reader := bufio.NewReaderSize(io.NewSectionReader(file, from, to-from), int(min(to-from, maxStoredLine)))
+	for start, end := from, from; ; {
 		line, err := reader.ReadSlice('\n')
-		whole := read == done
-		read += int64(len(line))
+		whole := start == end
+		end += int64(len(line))
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
 			continue
 		case errors.Is(err, io.EOF):
-			return done, nil
+			return nil
 		case err == nil && whole:
-			err = visit(line)
+			err = visit(line, end)
 		}
 		if err != nil {
-			return done, err
+			return err
 		}
-		done = read
+		start = end
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,7 +33,7 @@ func (j *Journal) Recording(id string, w io.Writer) error {
 	}
 	defer file.Close()
 	var begun bool
-	_, err = eachLine(file, func(line []byte) error {
+	err = eachLine(file, 0, math.MaxInt64, func(line []byte, _ int64) error {
 		if !json.Valid(line) || !begun && line[0] != '{' { // damaged by a power cut
 			return nil
 		}
