@@ -12,12 +12,10 @@ func (t *Tracker) text(p []byte) {
 	if t.alternate {
 		return
 	}
-	for len(p) > 0 && t.budget > 0 && !t.stale && t.watching() {
+	for len(p) > 0 && t.budget > 0 && t.screen != nil && t.watching() {
 		part := p[:min(len(p), t.budget)]
 		part, _, lineFeed := bytes.Cut(part, []byte{'\n'})
-		for _, b := range part {
-			t.screen.write(b)
-		}
+		t.screen.Feed(part)
 		t.keep(part)
 		p, t.budget = p[len(part):], t.budget-len(part)
 		if lineFeed {
@@ -26,7 +24,7 @@ func (t *Tracker) text(p []byte) {
 		}
 	}
 	if len(p) > 0 {
-		t.stale = true
+		t.screen = nil
 		t.keep(p)
 	}
 }
@@ -44,44 +42,29 @@ func (t *Tracker) watching() bool {
 	return t.draft != nil || slices.ContainsFunc(t.lines, func(l *line) bool { return l.echo != echoedAtPrompt })
 }
 
-// catchUp renders the last line of output, if the screen has missed it.
-func (t *Tracker) catchUp() {
-	if !t.stale {
-		return
-	}
-	t.screen, t.stale, t.strayed = newScreen(t.screen.columns), false, true
-	for _, b := range t.recent.bytes[bytes.LastIndexByte(t.recent.bytes, '\n')+1:] {
-		t.screen.write(b)
-	}
-	for _, l := range t.lines {
-		l.turn = 0
-	}
-}
-
 // alternateScreen notes that a full-screen program has begun or ended. What it was sent was no command,
 // and what it shows is no tail.
-func (t *Tracker) alternateScreen(on bool) {
+func (t *Tracker) alternateScreen(on bool, sequence []byte) {
 	if !on && !t.alternate && len(t.shell.running) == 0 && t.lastPrompt == "" {
 		// The program was there before the Tracker, which took its keys for lines.
 		t.lines = slices.DeleteFunc(t.lines, func(l *line) bool { return l.echo != echoedAtPrompt })
 	}
-	if on != t.alternate {
-		t.dropDraft()
+	if on == t.alternate {
+		return
 	}
+	t.dropDraft()
 	t.alternate = on
+	t.text(sequence) // the screen has seen the switch to the alternate one, and must see the switch back
 }
 
 func (t *Tracker) lineFeed(p []byte) {
 	var echoed *line
-	if t.screen.endsLine() {
+	if above, below := t.screen.Wraps(); !below {
 		// Reading a long line counts too, or a program could have one read again for every few bytes.
-		t.budget -= (t.screen.row - t.screen.lineStart(t.screen.row)) * t.screen.columns / 2
+		t.budget -= above * t.columns / 2
 		echoed = t.findEcho()
 	}
-	t.screen.lineFeed()
-	if t.draft == nil && t.next() == nil {
-		t.screen.forget()
-	}
+	t.screen.Feed(p)
 	if echoed == nil {
 		t.keep(p)
 		return
@@ -126,7 +109,7 @@ func (t *Tracker) findEcho() *line {
 // echoedAtOnce looks for a line in the place where it was typed.
 func (t *Tracker) echoedAtOnce(l *line) bool {
 	trusted := l.asked && (t.shell.atPrompt || t.isCommandPrompt(l.prompt)) // elsewhere, arrow keys work a menu
-	if l.unknown && (!trusted || l.height > 1) || !l.follows(l.prompt, t.screen.lines(l.height)) {
+	if l.unknown && (!trusted || l.height > 1) || !l.follows(l.prompt, t.screen.LastLines(l.height)) {
 		return false
 	}
 	l.turn, l.echo = 0, echoedBare
@@ -138,15 +121,16 @@ func (t *Tracker) echoedAtOnce(l *line) bool {
 
 // echoedLate looks for a line that was typed ahead, which a line editor shows once it reads it.
 func (t *Tracker) echoedLate() *line {
-	on := t.screen.lines(1)
-	squeezed := squeeze(beforeGap(on.text))
+	on := t.cursorLine()
+	squeezed := squeeze(beforeGap(on))
 	var recalled *line
 	candidates := 0
 	for _, l := range t.lines {
 		if l.echo == echoedAtPrompt || l.forShell {
 			continue
 		}
-		if candidates++; candidates > maxLookahead {
+		candidates++
+		if candidates > maxLookahead {
 			break
 		}
 		// Any prompt ends with an empty line, so only the first in the queue can be one.
@@ -181,7 +165,7 @@ func (t *Tracker) taken(l *line, prompt string) {
 
 // unanswered deals with a line that was typed at a prompt and not shown there.
 func (t *Tracker) unanswered(l *line) {
-	rest, _ := afterPrompt(t.screen.lines(1).text, l.prompt)
+	rest, _ := afterPrompt(t.cursorLine(), l.prompt)
 	switch {
 	case strings.HasSuffix(rest, "^C") && t.isCommandPrompt(l.prompt): // it is for the next prompt
 	case t.shell.atPrompt: // keys that the model does not follow, as in vi mode: the marker has the text
@@ -198,5 +182,5 @@ func (t *Tracker) isCommandPrompt(text string) bool {
 
 // atCommandPrompt reports whether the screen, which has caught up, ends in an empty prompt.
 func (t *Tracker) atCommandPrompt() bool {
-	return !t.alternate && t.isCommandPrompt(t.screen.beforeCursor())
+	return !t.alternate && t.isCommandPrompt(t.screen.BeforeCursor())
 }

@@ -1,9 +1,12 @@
 package journal
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/berth-ssh/berth/internal/escape"
 )
 
 const (
@@ -14,7 +17,7 @@ const (
 
 // editor follows the keys that readline, zsh and most REPLs have in common.
 type editor struct {
-	keys    decoder
+	parser  escape.Parser
 	text    []rune
 	cursor  int
 	unknown bool // a key was pressed whose effect only the program knows, such as Tab or Up
@@ -31,7 +34,7 @@ type editor struct {
 type effect int
 
 const (
-	noKey effect = iota // the byte was part of one, or the terminal's answer to a query
+	noKey effect = iota // the terminal's answer to a query, or the LF of a CR LF
 	edits
 	enters
 	cancels
@@ -41,10 +44,38 @@ func (e *editor) reset() {
 	e.text, e.cursor, e.unknown = nil, 0, false
 }
 
-// press takes one byte of input. After enters or cancels, the caller resets the line.
-func (e *editor) press(b byte) effect {
-	r, sequence, ok := e.keys.next(b)
-	if !ok || isReport(sequence) {
+// A key is a character, or ESC with the rest of its sequence.
+type key struct {
+	r        rune
+	sequence string
+}
+
+// keys splits input, which may be cut anywhere. It leaves out control strings, which are the terminal's answers.
+func (e *editor) keys(p []byte) iter.Seq[key] {
+	return func(yield func(key) bool) {
+		for len(p) > 0 {
+			token, size := e.parser.Next(p)
+			p = p[size:]
+			switch token.Kind {
+			case escape.Escape, escape.CSI:
+				if !yield(key{escape.ESC, string(token.Bytes[1:])}) {
+					return
+				}
+			case escape.ASCII, escape.Unicode, escape.Control:
+				for _, r := range string(token.Bytes) {
+					if !yield(key{r: r}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// press takes one key. After enters or cancels, the caller resets the line.
+func (e *editor) press(k key) effect {
+	r, sequence := k.r, k.sequence
+	if isReport(sequence) {
 		return noKey
 	}
 	afterCR, wasKilling, quoted := e.afterCR, e.killing, e.quoting
@@ -65,7 +96,7 @@ func (e *editor) press(b byte) effect {
 		e.unknown = true
 	case r == '\r' || r == '\n':
 		return enters
-	case r == esc:
+	case r == escape.ESC:
 		e.sequence(sequence, wasKilling)
 	default:
 		return e.control(r, wasKilling)

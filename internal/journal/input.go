@@ -23,8 +23,8 @@ func (t *Tracker) input(who Typist, p []byte, hidden bool) (entered []*line) {
 	t.catchUp()
 	t.budget = echoBudget + 4*min(len(p), maxLinesBytes)
 	t.restartDraft()
-	for _, b := range p {
-		effect := t.editor.press(b)
+	for k := range t.editor.keys(p) {
+		effect := t.editor.press(k)
 		if effect == enters {
 			t.typist, t.shell.hiddenLast = who, false
 		}
@@ -40,6 +40,7 @@ func (t *Tracker) input(who Typist, p []byte, hidden bool) (entered []*line) {
 			}
 		}
 	}
+	t.makeRoomFor(string(t.editor.text))
 	t.stir()
 	return entered
 }
@@ -50,7 +51,7 @@ func (t *Tracker) beginDraft() {
 	}
 	t.draft, t.strayed = &line{}, false
 	if t.next() == nil { // else the cursor is still on an earlier line
-		t.draft.prompt = t.screen.beforeCursor()
+		t.draft.prompt = t.screen.BeforeCursor()
 		t.draft.asked = isPrompt(t.draft.prompt)
 	}
 }
@@ -65,7 +66,7 @@ func (t *Tracker) dropDraft() {
 func (t *Tracker) leaveDraft() {
 	if t.draft != nil && !t.strayed {
 		typed := squeeze(t.draft.prompt + string(t.editor.text))
-		t.strayed = len(t.editor.text) == 0 || !strings.HasPrefix(squeeze(t.screen.lines(1).text), typed)
+		t.strayed = len(t.editor.text) == 0 || !strings.HasPrefix(squeeze(t.cursorLine()), typed)
 	}
 }
 
@@ -76,7 +77,7 @@ func (t *Tracker) restartDraft() {
 		return
 	}
 	// After a list of completions the line is drawn again, and may look like a prompt: "$ sort >".
-	if rest, ok := afterPrompt(t.screen.lines(1).text, t.draft.prompt); !t.draft.asked || !ok || squeeze(beforeGap(rest)) == "" {
+	if rest, ok := afterPrompt(t.cursorLine(), t.draft.prompt); !t.draft.asked || !ok || squeeze(beforeGap(rest)) == "" {
 		t.dropDraft()
 	}
 }
@@ -88,6 +89,7 @@ func (t *Tracker) enter(who Typist) *line {
 	l.who, l.time = who, time.Now()
 	l.text, l.unknown = string(t.editor.text), t.editor.unknown
 	t.dropDraft()
+	t.makeRoomFor(l.text)
 	l.height = 1 + strings.Count(l.text, "\n")
 	l.turn = 2*l.height - 1 // readline draws a paste twice, the first time highlighted
 	if !l.unknown {

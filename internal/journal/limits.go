@@ -37,15 +37,14 @@ const (
 
 	// maxTyped is far above maxCommand, so that a secret which the clip would cut is still whole when it is redacted.
 	maxTyped      = 32 << 10
-	maxMarker     = 1 << 20 // a marker that has not ended by now never will
-	maxLines      = 1024    // entered lines that wait for their echo: a pasted script
+	maxLines      = 1024 // entered lines that wait for their echo: a pasted script
 	maxLinesBytes = 128 << 10
 	maxLookahead  = 32 // how many of them each row of output is compared with
 	maxShells     = 8  // shells started inside one another
 
-	maxRows    = 512 // holds a line of maxTyped at the usual width
-	maxCells   = 64 << 10
-	maxColumns = 1024
+	usualRows = 64  // as far up as a line editor goes, with room for a recalled line of maxCommand
+	maxRows   = 512 // holds a line of maxTyped at the usual width
+	maxCells  = 64 << 10
 	// echoBudget is how much output is rendered after each input. The rest is bulk, and only scanned for markers.
 	echoBudget = 64 << 10
 

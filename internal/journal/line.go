@@ -4,7 +4,11 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/berth-ssh/berth/internal/screen"
 )
+
+const gap = string(screen.Gap)
 
 // line is one line of input, from its Enter until it has become an entry or turned out to be no command.
 type line struct {
@@ -40,7 +44,7 @@ const (
 // squeeze leaves what a line editor is bound to show as it was typed: it lays out blanks as it likes.
 func squeeze(text string) string {
 	return strings.Map(func(r rune) rune {
-		if r == untouched || unicode.IsSpace(r) || cellsOf(r) == 0 {
+		if r == screen.Gap || unicode.IsSpace(r) || screen.Width(r) == 0 {
 			return -1
 		}
 		return r
@@ -52,26 +56,26 @@ func afterPrompt(text, prompt string) (string, bool) {
 	if len(text) < len(prompt) {
 		text += strings.Repeat(" ", len(prompt)-len(text))
 	}
-	return text[len(prompt):], strings.ReplaceAll(text[:len(prompt)], "\x00", " ") == prompt
+	return text[len(prompt):], strings.ReplaceAll(text[:len(prompt)], gap, " ") == prompt
 }
 
 // beforeGap leaves out a prompt on the right, to which the cursor jumped.
 func beforeGap(text string) string {
-	text, _, _ = strings.Cut(text, "\x00\x00")
+	text, _, _ = strings.Cut(text, gap+gap)
 	return text
 }
 
 // follows reports whether the screen shows exactly this line after prompt. It learns an unknown line's text.
-func (l *line) follows(prompt string, on shown) bool {
-	rest, ok := afterPrompt(on.text, prompt)
+func (l *line) follows(prompt, shown string) bool {
+	rest, ok := afterPrompt(shown, prompt)
 	if !ok {
 		return false
 	}
 	if !l.unknown {
 		return l.reads(squeeze(rest)) || l.reads(squeeze(beforeGap(rest)))
 	}
-	rest = strings.TrimRight(strings.ReplaceAll(beforeGap(rest), "\x00", " "), " ")
-	if !on.exact || !strings.ContainsFunc(rest, inWord) { // a row of asterisks is no echo
+	rest = strings.TrimRight(strings.ReplaceAll(beforeGap(rest), gap, " "), " ")
+	if !strings.ContainsFunc(rest, inWord) { // a row of asterisks is no echo
 		return false
 	}
 	l.text = rest

@@ -19,6 +19,8 @@ import (
 )
 
 const (
+	markerPrefix = "\x1b]" + markerCode
+
 	token    = "T0KEN"
 	secret   = "s3cr3t; 100%=$value"
 	pem      = "first-secret-line\nsecond-secret-line"

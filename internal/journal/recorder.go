@@ -167,9 +167,7 @@ func (r *Recorder) add(line []byte, err error) {
 	room := size <= maxRecording
 	if err == nil && room && size > r.nextCheck {
 		r.nextCheck = r.file.size + recordingCheck
-		r.journal.recordings.Lock()
 		room, err = r.journal.makeRoom()
-		r.journal.recordings.Unlock()
 	}
 	if err == nil && (room || r.file.size == 0) { // even the notice needs a header
 		err = r.file.add(line)

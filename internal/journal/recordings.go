@@ -57,8 +57,10 @@ func (j *Journal) recordingPath(id string) string {
 }
 
 // makeRoom removes the oldest finished recordings until each live one can grow to its next check.
-// It reports whether that was enough. The caller holds j.recordings.
+// It reports whether that was enough.
 func (j *Journal) makeRoom() (bool, error) {
+	j.recordings.Lock()
+	defer j.recordings.Unlock()
 	dir := filepath.Join(j.dir, recordingsName)
 	files, err := os.ReadDir(dir)
 	if err != nil {

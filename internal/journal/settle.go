@@ -46,6 +46,9 @@ func (t *Tracker) settle() {
 		}
 	}
 	t.resolve(over, !t.shell.atPrompt)
+	if !t.watching() {
+		t.screen = nil
+	}
 	if t.waiting() && quiet < longQuiet {
 		t.timer.Reset(shortQuiet / 2)
 	} else {
@@ -68,7 +71,8 @@ func (t *Tracker) resolve(count int, read bool) {
 			})
 		}
 	}
-	if t.lines = slices.Delete(t.lines, 0, count); len(t.lines) == 0 {
+	t.lines = slices.Delete(t.lines, 0, count)
+	if len(t.lines) == 0 {
 		t.lines = nil
 	}
 }

@@ -92,7 +92,8 @@ func (t *Tracker) begin(m marker) {
 	}
 	// Only a paste can hold further commands, for which the shell will not prompt.
 	pasted := slices.ContainsFunc(s.claimed, func(l *line) bool { return strings.Contains(strings.TrimSpace(l.text), "\n") })
-	if c.pasted = pasted && c.Reconstructed; c.pasted || !pasted {
+	c.pasted = pasted && c.Reconstructed
+	if c.pasted || !pasted {
 		s.claimed = nil
 	}
 	if s.hiddenHere || s.hiddenLast && s.typist == (Typist{}) {

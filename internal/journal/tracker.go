@@ -4,6 +4,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/berth-ssh/berth/internal/escape"
+	"github.com/berth-ssh/berth/internal/screen"
 )
 
 // TokenVariable holds a journaled terminal's token in its environment. The shell's markers carry it.
@@ -34,11 +37,11 @@ type Tracker struct {
 	scanner    scanner
 	alternate  bool
 	recent     window // for catching the screen up
-	screen     screen
-	budget     int    // how much more output the screen follows
-	stale      bool   // it has missed some
-	lastPrompt string // at which a line was last echoed
-	answering  *line  // whose output is arriving
+	columns    int
+	screen     *screen.Screen // nil once it has missed any output
+	budget     int            // how much more output it follows
+	lastPrompt string         // at which a line was last echoed
+	answering  *line          // whose output is arriving
 	answer     window
 
 	shell shellState
@@ -50,11 +53,9 @@ type Tracker struct {
 // NewTracker starts to follow a terminal, at any point of its life. Commands for which nobody pressed Enter are opener's.
 // redact is applied to every text before it is clipped. Neither it nor add may call the Tracker.
 func NewTracker(token string, opener Typist, redact func(string) string, add func(Entry)) *Tracker {
-	t := &Tracker{redact: redact, add: add, typist: opener, screen: newScreen(80)}
-	t.editor.keys.keyboard = true
-	if token != "" {
-		t.scanner.signature = ";berth=" + token + ";"
-	}
+	t := &Tracker{redact: redact, add: add, typist: opener, columns: 80}
+	t.editor.parser.Dialect = escape.Keys
+	t.scanner.token = token
 	return t
 }
 
@@ -62,9 +63,12 @@ func NewTracker(token string, opener Typist, redact func(string) string, add fun
 func (t *Tracker) Resize(cols int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if cols > 1 {
-		t.screen.columns = min(cols, maxColumns)
-		t.screen.col = min(t.screen.col, t.screen.columns)
+	if cols < screen.MinCols {
+		return
+	}
+	t.columns = min(cols, screen.MaxCols)
+	if t.screen != nil {
+		t.screen.Resize(min(t.screen.Rows(), maxCells/t.columns), t.columns)
 	}
 }
 
@@ -88,7 +92,7 @@ func (t *Tracker) Output(p []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.closed {
-		t.scanner.scan(p, t)
+		t.scan(p)
 		t.stir()
 	}
 }

@@ -74,6 +74,13 @@ func TestScriptsGiveTheSameEntriesHoweverTheyAreSplit(t *testing.T) {
 		"typed during progress": {script{">" + prompt("") + mark('C', "0", "/\tget") + "got 45%", "<ls\r", ">ls\r\ngot 90%", ".",
 			">\r\n" + prompt("0") + "ls\r\n" + mark('C', "0", "/\tls") + prompt("0"), "."},
 			[]string{"shell 0: get | got 45%ls\ngot 90%", "shell 0: ls | "}},
+		"recalled with a mark":                {script{">$ ", "<\x1b[A\r", ">cafe\u0301\r\n$ ", "."}, []string{"typed -: cafe\u0301 | "}},
+		"edited after an emoji":               {script{">$ ", "<\x1b[A\r", ">a ✅ b\r\x1b[7Cc\r\n$ ", "."}, []string{"typed -: a ✅ c | "}},
+		"tab in the echo":                     {script{">$ ", "<a\tb\r", ">a\tb\r\n$ ", "."}, []string{"typed -: a     b | "}},
+		"full screen in the middle of a line": {script{">$ ", "<\x14", ">\x1b[?1049hmenu\x1b[?1049l", "<ls\r", ">ls\r\n$ ", "."}, []string{"typed -: ls | "}},
+		"stray string":                        {script{">" + mark('C', "0", "/\tcat") + "a\x1b]stray\r\nb\r\n" + prompt("0")}, []string{"shell 0: cat | a\nb"}},
+		"marker of two lines": {script{">" + mark('C', "0", "/\tbash") + "a" + strings.Replace(mark('C', "0", "/\tb\r\nc"), ";42;", ";43;", 1) + prompt("0")},
+			[]string{"shell -: b\nc | ", "shell 0: bash | a"}},
 		"interrupted marker": {script{">" + strings.TrimSuffix(mark('C', "0", "/\thal"), "\a") + prompt("130")}, nil},
 		"secret at the clip": {script{">" + mark('C', "0", "/\t"+strings.Repeat("x", maxCommand-14)+secret)},
 			[]string{"shell -: " + strings.Repeat("x", maxCommand-14) + "[redacted:S] | "}},
@@ -116,13 +123,28 @@ func TestReconstructedLineIsAddedPromptly(t *testing.T) {
 	})
 }
 
-func TestIdleTrackerIsSmallAfterAFlood(t *testing.T) {
-	heap := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
+func TestLongLinesAreReconstructed(t *testing.T) {
+	for name, text := range map[string]string{
+		"wrapped": strings.Repeat("世x", 5000),
+		"pasted":  strings.Repeat("line\r", 300) + "end",
+	} {
+		s := script{">$ ", "<" + paste(text) + "\r", ">" + strings.ReplaceAll(text, "\r", "\r\n") + "\r\n$ ", "."}
+		want := "typed -: " + clip(strings.ReplaceAll(text, "\r", "\n"), maxCommand) + " | "
+		if got := s.play(t, whole); !slices.Equal(got, []string{want}) {
+			t.Errorf("%s: got %.80q", name, got)
+		}
 	}
+}
+
+func heap() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // the second empties the pools
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestIdleTrackerIsSmallAfterAFlood(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		long := bytes.Repeat([]byte("x"), 2*maxTyped)
 		trackers := make([]*Tracker, 8)
@@ -184,6 +206,32 @@ func BenchmarkOutput(b *testing.B) {
 			b.SetBytes(int64(len(chunk)))
 			for b.Loop() {
 				tracker.Output(chunk)
+			}
+		})
+	}
+}
+
+// BenchmarkParkedTracker reports what a journaled terminal costs when it is left alone.
+func BenchmarkParkedTracker(b *testing.B) {
+	pages := strings.Repeat(strings.Repeat("x", 60)+"\r\n", 500)
+	for name, c := range map[string]struct{ keys, output string }{
+		"at-a-prompt": {"ls\r", "ls\r\n" + pages + "$ "},
+		"half-typed":  {"git comm", "git comm"},
+		"in-a-pager":  {" ", pages},
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				trackers := make([]*Tracker, 64)
+				before := heap()
+				for i := range trackers {
+					trackers[i] = NewTracker(token, ada, strings.Clone, func(Entry) {})
+					trackers[i].Output([]byte("$ "))
+					trackers[i].Input(ada, []byte(c.keys), false, func() string { return "/" })
+					trackers[i].Output([]byte(c.output))
+				}
+				time.Sleep(3 * shortQuiet)
+				b.ReportMetric(float64(heap()-before)/float64(len(trackers))/1024, "KiB/terminal")
+				runtime.KeepAlive(trackers)
 			}
 		})
 	}

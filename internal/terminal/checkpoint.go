@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/berth-ssh/berth/internal/terminal/internal/screen"
+	"github.com/berth-ssh/berth/internal/screen"
 )
 
 const (
@@ -49,6 +49,12 @@ type snapshot struct {
 
 // snapshots are shared by all logs, so that an idle one holds no buffer.
 var snapshots = sync.Pool{New: func() any { return new(snapshot) }}
+
+func (l *Log) currentSnapshot() *snapshot {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.snapshot()
+}
 
 // snapshot needs either lock.
 func (l *Log) snapshot() *snapshot {

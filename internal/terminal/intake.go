@@ -128,8 +128,7 @@ func (in *Intake) setState(state uint64) {
 }
 
 // move takes the held bytes and n bytes of the room to the log, and adds them
-// to dst. If the state already has step, the log may have some of them: since
-// redaction gives the same result again, the count says which.
+// to dst.
 func (in *Intake) move(dst []byte, step uint64, n int) []byte {
 	ledger, src := in.shared.ledger(), in.shared.room()[:n]
 	if len(in.held) > 0 {
@@ -138,17 +137,7 @@ func (in *Intake) move(dst []byte, step uint64, n int) []byte {
 	}
 	out, held, _ := in.secrets.Append(dst, src, step == flushing)
 
-	in.log.writing.Lock()
-	end, done := in.log.head.end, int64(0)
-	if in.state&step != 0 {
-		done = min(max(end-ledger.position.Load(), 0), int64(len(out)))
-	} else {
-		ledger.position.Store(end)
-		ledger.count.Store(uint64(n))
-		in.setState(in.state | step)
-	}
-	in.log.append(out[done:])
-	in.log.writing.Unlock()
+	in.appendOnce(out, step, n)
 
 	state := (in.state ^ heldSlot) &^ step
 	if step == appending {
@@ -160,6 +149,22 @@ func (in *Intake) move(dst []byte, step uint64, n int) []byte {
 	ledger.held[state&heldSlot].Store(uint64(held))
 	in.setState(state)
 	return out
+}
+
+// appendOnce adds out, which n bytes of the room gave, to the log. If the state already has step,
+// the log may have some of it: since redaction gives the same result again, the count says which.
+func (in *Intake) appendOnce(out []byte, step uint64, n int) {
+	in.log.writing.Lock()
+	defer in.log.writing.Unlock()
+	ledger, end, done := in.shared.ledger(), in.log.head.end, int64(0)
+	if in.state&step != 0 {
+		done = min(max(end-ledger.position.Load(), 0), int64(len(out)))
+	} else {
+		ledger.position.Store(end)
+		ledger.count.Store(uint64(n))
+		in.setState(in.state | step)
+	}
+	in.log.append(out[done:])
 }
 
 // reusable drops a buffer that is too large for an idle terminal to keep.

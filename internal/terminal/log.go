@@ -104,7 +104,8 @@ func (l *Log) publish(head header, sizes []resize) bool {
 	err := l.writeHeader(head, sizes)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.head = head; sizes != nil {
+	l.head = head
+	if sizes != nil {
 		l.sizes = sizes
 	}
 	return err == nil
@@ -122,6 +123,12 @@ func (l *Log) ring(transfer func([]byte, int64) (int, error), p []byte, seq int6
 	return n
 }
 
+func (l *Log) currentHeader() header {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.head
+}
+
 // Bounds returns the sequence numbers of the first byte kept and of the next to come.
 func (l *Log) Bounds() (start, end int64) {
 	l.mu.RLock()
@@ -136,28 +143,35 @@ func (l *Log) Bounds() (start, end int64) {
 func (l *Log) Read(p []byte, since int64) (n int, from int64) {
 	for {
 		piece := p[n:min(len(p), n+maxLockedRead)]
-		l.mu.RLock()
-		got, at := l.read(piece, since)
-		l.mu.RUnlock()
+		got, at := l.readPiece(piece, since)
 		if n == 0 {
 			from = at
 		} else if at != since {
 			return n, from
 		}
-		if n += got; got < len(piece) || n == len(p) {
+		n += got
+		if got < len(piece) || n == len(p) {
 			return n, from
 		}
 		since = at + int64(got)
 	}
 }
 
+func (l *Log) readPiece(p []byte, since int64) (n int, from int64) {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.read(p, since)
+}
+
 // read needs either lock.
 func (l *Log) read(p []byte, since int64) (n int, from int64) {
 	from, to := l.head.stretch(since)
-	if p = p[:min(int64(len(p)), to-from)]; len(p) == 0 {
+	p = p[:min(int64(len(p)), to-from)]
+	if len(p) == 0 {
 		return 0, from
 	}
-	if n = l.ring(l.file.ReadAt, p, from); n == 0 {
+	n = l.ring(l.file.ReadAt, p, from)
+	if n == 0 {
 		// The file was cut short or closed. Readers must get past that.
 		return 0, l.head.end
 	}

@@ -5,19 +5,12 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/berth-ssh/berth/internal/terminal/internal/screen"
+	"github.com/berth-ssh/berth/internal/escape"
 )
 
 // maxSequence is where an escape sequence is taken to end, so that one that
 // never does cannot hold a reader up.
 const maxSequence = 256 << 10
-
-const (
-	bel = 0x07
-	can = 0x18
-	sub = 0x1a
-	esc = 0x1b
-)
 
 // Plain returns p without escape sequences and without controls other than \n
 // and \t, so that \r\n becomes \n. A byte that is not UTF-8 becomes U+FFFD.
@@ -29,6 +22,7 @@ func Plain(p []byte) []byte {
 // appendPlain adds to dst until that has limit bytes, and returns how much of p
 // it used. Unless p ends the output, it stops before anything unfinished.
 func appendPlain(dst, p []byte, limit int, ends bool) (text []byte, n int) {
+	parser := escape.Parser{Dialect: escape.Log}
 	for n < len(p) {
 		run := n
 		for stop := n + min(len(p)-n, limit-len(dst)); run < stop && p[run] >= ' ' && p[run] <= '~'; {
@@ -38,8 +32,8 @@ func appendPlain(dst, p []byte, limit int, ends bool) (text []byte, n int) {
 			dst, n = append(dst, p[n:run]...), run
 			continue
 		}
-		if p[n] == esc {
-			size, whole := sequence(p[n:])
+		if p[n] == escape.ESC {
+			size, whole := skipSequence(&parser, p[n:])
 			if !whole && !ends {
 				break
 			}
@@ -61,35 +55,17 @@ func appendPlain(dst, p []byte, limit int, ends bool) (text []byte, n int) {
 	return dst, n
 }
 
-// sequence returns the length of the escape sequence that p starts with.
-// Unlike in a terminal, a newline ends any: a stray ESC ] in a log must not
-// hide everything after it.
-func sequence(p []byte) (n int, whole bool) {
-	if len(p) < 2 {
-		return len(p), false
-	}
+// skipSequence returns the length of the escape sequence that p starts with, and leaves parser idle.
+func skipSequence(parser *escape.Parser, p []byte) (n int, whole bool) {
 	p = p[:min(len(p), maxSequence)]
-	n, firstFinal := 1, byte('0')
-	if p[1] == '[' {
-		n, firstFinal = 2, '@'
-	}
-	for inString := screen.StartsString(p[1]); n < len(p); n++ {
-		switch b := p[n]; {
-		case inString && b == esc && n+1 == len(p): // perhaps the start of ST
-		case inString && b == esc && p[n+1] == '\\':
-			return n + 2, true
-		case b == '\n' || b == esc || b == can || b == sub:
+	for n < len(p) {
+		_, size := parser.Next(p[n:])
+		n += size
+		if parser.Idle() {
 			return n, true
-		case inString:
-			if b == bel {
-				return n + 1, true
-			}
-		case b >= utf8.RuneSelf:
-			return n, true
-		case b >= firstFinal && b <= '~':
-			return n + 1, true
 		}
 	}
+	*parser = escape.Parser{Dialect: parser.Dialect}
 	if n == maxSequence {
 		return n - unfinished(p), true
 	}

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/berth-ssh/berth/internal/terminal/internal/screen"
+	"github.com/berth-ssh/berth/internal/screen"
 )
 
 // maxHistory bounds the scrollback in one replay. Few terminals keep as much.
@@ -12,9 +12,7 @@ const maxHistory = 32 << 20
 
 // model returns the screen as it is now, and the header and sizes of that moment.
 func (l *Log) model() (*screen.Screen, header, []resize) {
-	l.mu.RLock()
-	s := l.snapshot()
-	l.mu.RUnlock()
+	s := l.currentSnapshot()
 	head, sizes := s.head, s.sizes
 	return s.model(), head, sizes
 }
@@ -75,7 +73,8 @@ func (l *Log) history(head header, sizes []resize) (history *screen.History, dro
 		kept := buffer[:min(int64(n), stop-from)]
 		dropped += from - at
 		torn := from > at
-		if at = from + int64(len(kept)); torn {
+		at = from + int64(len(kept))
+		if torn {
 			kept = afterTear(kept)
 		}
 		model.Feed(kept)

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/berth-ssh/berth/internal/terminal/internal/screen"
+	"github.com/berth-ssh/berth/internal/escape"
+	"github.com/berth-ssh/berth/internal/screen"
 )
 
 var harmless = regexp.MustCompile(`\x18\x1b\\|[\r\n\x0e\x0f]|\x1b([78=>H]|[()][0B]|\[([0-9;:]*[mHJKGgr]|4[hl]|\d q|>4;\dm|[<>]\d+u|` +
@@ -19,8 +20,8 @@ var harmless = regexp.MustCompile(`\x18\x1b\\|[\r\n\x0e\x0f]|\x1b([78=>H]|[()][0
 func checkHarmless(t *testing.T, data []byte) {
 	t.Helper()
 	// What may come last is the start of a sequence that the live output ends.
-	if i := bytes.LastIndexByte(data, esc); i >= 0 {
-		if _, whole := sequence(data[i:]); !whole {
+	if i := bytes.LastIndexByte(data, escape.ESC); i >= 0 {
+		if _, whole := skipSequence(new(escape.Parser), data[i:]); !whole {
 			data = data[:i]
 		}
 	}

@@ -3,7 +3,7 @@ package terminal
 import (
 	"slices"
 
-	"github.com/berth-ssh/berth/internal/terminal/internal/screen"
+	"github.com/berth-ssh/berth/internal/screen"
 )
 
 // A Size is that of a terminal, in characters.
@@ -47,7 +47,8 @@ func (l *Log) Size() Size {
 func (l *Log) Resize(size Size) {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	if size = size.bounded(); l.hasScreen() && size != l.size() && !l.closed {
+	size = size.bounded()
+	if l.hasScreen() && size != l.size() && !l.closed {
 		l.advanceCheckpoint(size)
 	}
 }

@@ -26,7 +26,8 @@ func (l *Log) Text(since int64, limit int, plain, final bool) Chunk {
 	}
 	text, n := raw, len(raw)
 	if plain {
-		if text, n = appendPlain(nil, raw, limit, ends); n == 0 && len(raw) == limit {
+		text, n = appendPlain(nil, raw, limit, ends)
+		if n == 0 && len(raw) == limit {
 			// One sequence fills the window. It adds no text, so look further.
 			raw, from, ends = l.window(from, limit+maxSequence, final)
 			text, n = appendPlain(nil, raw, limit, ends)
@@ -41,9 +42,7 @@ func (l *Log) Text(since int64, limit int, plain, final bool) Chunk {
 
 // window reads up to limit bytes. ends says that nothing will ever continue them.
 func (l *Log) window(since int64, limit int, final bool) (raw []byte, from int64, ends bool) {
-	l.mu.RLock()
-	head := l.head
-	l.mu.RUnlock()
+	head := l.currentHeader()
 	from, to := head.stretch(since)
 	// The room for one character keeps a full ring that moves on from starving the read.
 	raw = make([]byte, min(int64(limit), to-from+utf8.UTFMax))

@@ -14,7 +14,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/berth-ssh/berth/internal/terminal/internal/screen"
+	"github.com/berth-ssh/berth/internal/escape"
+	"github.com/berth-ssh/berth/internal/screen"
 )
 
 var tmuxSize = Size{24, 80}
@@ -54,7 +55,7 @@ func capture(t *testing.T, first, keys, last string, command ...string) []byte {
 	must(io.WriteString(master, keys))
 	await(last)
 	// The read may have ended anywhere, and more is printed after this.
-	return append(output[:len(output)-unfinished(output)], can)
+	return append(output[:len(output)-unfinished(output)], escape.CAN)
 }
 
 func need(t *testing.T, program string) {

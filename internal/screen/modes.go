@@ -1,5 +1,11 @@
 package screen
 
+import (
+	"slices"
+
+	"github.com/berth-ssh/berth/internal/escape"
+)
+
 // A mode is a switch that is not as a terminal starts.
 type mode uint16
 
@@ -55,7 +61,8 @@ type modes struct {
 func (m *modes) has(these mode) bool { return m.changed&these != 0 }
 
 func (m *modes) set(which mode, on bool) {
-	if m.changed &^= which; on {
+	m.changed &^= which
+	if on {
 		m.changed |= which
 	}
 }
@@ -68,7 +75,8 @@ func (s *Screen) setPrivateMode(number int, on bool) {
 	case 66:
 		s.modes.set(keypad, on)
 	case 9, 1000, 1002, 1003:
-		if s.modes.mouse = 0; on {
+		s.modes.mouse = 0
+		if on {
 			s.modes.mouse = number
 		}
 	case 47, 1047:
@@ -91,6 +99,21 @@ func (s *Screen) setPrivateMode(number int, on bool) {
 	}
 }
 
+// Switches reports whether a token chooses between the primary and the alternate screen, and which it chooses.
+func Switches(token escape.Token) (alternate, ok bool) {
+	if token.Kind == escape.Escape {
+		return false, string(token.Bytes) == "\x1bc" // RIS
+	}
+	if token.Kind != escape.CSI || token.Final() != 'h' && token.Final() != 'l' {
+		return false, false
+	}
+	var p escape.Params
+	if !p.Parse(token) || p.Private != '?' || p.Intermediate != 0 {
+		return false, false
+	}
+	return token.Final() == 'h', slices.ContainsFunc(p.Values[:p.N], func(n int) bool { return n == 47 || n == 1047 || n == 1049 })
+}
+
 // showAlternate keeps nothing of the alternate screen while it is out of sight.
 func (s *Screen) showAlternate(on bool) {
 	s.history.noteSwitch()
@@ -99,25 +122,26 @@ func (s *Screen) showAlternate(on bool) {
 	}
 	s.alternate = page{lines: s.alternate.lines}
 	clearLines(s.alternate.lines, 0)
-	if s.page = &s.primary; on {
+	s.page = &s.primary
+	if on {
 		s.page = &s.alternate
 	}
 }
 
 // setKeyboard follows the kitty keyboard protocol.
-func (s *Screen) setKeyboard(p *params) {
-	flags := p.get(0, 0) & keyboardFlags
-	switch p.private {
+func (s *Screen) setKeyboard(p *escape.Params) {
+	flags := p.Get(0, 0) & keyboardFlags
+	switch p.Private {
 	case '>':
 		s.keyboard = append(s.keyboard, flags)
 		s.keyboard = s.keyboard[max(len(s.keyboard)-maxKeyboardStack, 0):]
 	case '<':
-		s.keyboard = s.keyboard[:max(len(s.keyboard)-p.get(0, 1), 0)]
+		s.keyboard = s.keyboard[:max(len(s.keyboard)-p.Get(0, 1), 0)]
 	case '=':
 		if len(s.keyboard) == 0 {
 			s.keyboard = append(s.keyboard, 0)
 		}
-		switch top := &s.keyboard[len(s.keyboard)-1]; p.get(1, 1) {
+		switch top := &s.keyboard[len(s.keyboard)-1]; p.Get(1, 1) {
 		case 1:
 			*top = flags
 		case 2:

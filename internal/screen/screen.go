@@ -9,9 +9,9 @@
 // sequence that it does not know cannot reach a client.
 package screen
 
-import "strings"
+import "github.com/berth-ssh/berth/internal/escape"
 
-// The bounds of a screen. Two columns are what a wide character needs.
+// The bounds of a terminal's screen. Two columns are what a wide character needs.
 const (
 	MaxRows = 300
 	MinCols = 2
@@ -34,7 +34,8 @@ type Screen struct {
 
 	last     rune // what REP repeats; 0 unless a character came last
 	clusters clusters
-	parser   parser
+	parser   escape.Parser
+	params   escape.Params // of the sequence in hand
 	history  *History
 }
 
@@ -54,7 +55,7 @@ type page struct {
 	keyboard []int // the stack of kitty keyboard flags
 }
 
-// New returns an empty screen. The size must be within the bounds.
+// New returns an empty screen. It needs at least one row and MinCols columns.
 func New(rows, cols int) *Screen {
 	s := &Screen{rows: rows, cols: cols}
 	s.primary.lines, s.alternate.lines = newLines(rows), newLines(rows)
@@ -100,21 +101,8 @@ func (s *Screen) usualTabs() bool {
 // Alternate reports whether the alternate screen is on show.
 func (s *Screen) Alternate() bool { return s.page == &s.alternate }
 
-// Text returns the rows as lines, without trailing blanks or blank last lines.
-func (s *Screen) Text() string {
-	var text []byte
-	for _, l := range s.lines {
-		start := len(text)
-		for _, c := range l.cells {
-			text = s.clusters.appendText(text, c.r)
-		}
-		for len(text) > start && text[len(text)-1] == ' ' {
-			text = text[:len(text)-1]
-		}
-		text = append(text, '\n')
-	}
-	return strings.TrimRight(string(text), "\n")
-}
+// Rows returns the height.
+func (s *Screen) Rows() int { return s.rows }
 
 // Simplify drops the cells' styles and combining marks, which bounds Paint's
 // result to about four bytes a cell.

@@ -22,7 +22,7 @@ func Wipe(dst []byte) []byte {
 // with its text and cursor left where they are. The screen is of no use afterwards.
 func (s *Screen) Leave() []byte {
 	p := &painter{pen: s.pen}
-	if s.parser.state != ground {
+	if !s.parser.Idle() {
 		p.text(Interrupt)
 	}
 	if s.Alternate() {

@@ -1,6 +1,10 @@
 package screen
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/berth-ssh/berth/internal/escape"
+)
 
 // A color is 0 for the default, or else one of these kinds plus its value.
 // They stay apart because a client may support only the simpler ones.
@@ -25,20 +29,21 @@ const (
 )
 
 // apply is SGR.
-func (s *style) apply(p *params) {
-	for i := 0; i < max(p.n, 1); {
-		code, next := p.values[i], i+1
-		for next < p.n && p.colon[next] {
+func (s *style) apply(p *escape.Params) {
+	for i := 0; i < max(p.N, 1); {
+		code, next := p.Values[i], i+1
+		for next < p.N && p.Colon[next] {
 			next++
 		}
-		subs := p.values[i+1 : next]
+		subs := p.Values[i+1 : next]
 		switch code {
 		case 0:
 			*s = style{}
 		case 1, 2, 3, 5, 6, 7, 8, 9:
 			s.attributes |= 1 << code
 		case 4:
-			if s.underline = 1; len(subs) > 0 {
+			s.underline = 1
+			if len(subs) > 0 {
 				s.underline = uint16(min(subs[0], maxUnderline))
 			}
 		case 21:
@@ -63,7 +68,7 @@ func (s *style) apply(p *params) {
 			*s.colorOf(code) = 0
 		case 38, 48, 58:
 			if len(subs) == 0 {
-				next += s.colorOf(code).parse(p.values[next:p.n])
+				next += s.colorOf(code).parse(p.Values[next:p.N])
 				break
 			}
 			if len(subs) > 4 && subs[0] == 2 { // ITU T.416 has a colour space here
@@ -133,7 +138,8 @@ func (c color) appendParams(b []byte, base int, separator byte) []byte {
 	case paletteColor:
 		return appendParam(append(appendParam(b, ';', base+8), separator, '5'), separator, v)
 	case directColor:
-		if b = append(appendParam(b, ';', base+8), separator, '2'); separator == ':' {
+		b = append(appendParam(b, ';', base+8), separator, '2')
+		if separator == ':' {
 			b = append(b, ':')
 		}
 		for _, shift := range [...]int{16, 8, 0} {

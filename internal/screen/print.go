@@ -39,9 +39,10 @@ func (s *Screen) print(r rune) {
 	if s.graphics[s.shift] && r >= '`' && r <= '~' {
 		r = lineDrawing[r-'`']
 	}
-	n := cellsFor(r)
+	n := Width(r)
 	if n <= 0 {
-		if s.last = 0; n == 0 {
+		s.last = 0
+		if n == 0 {
 			s.combine(r)
 		}
 		return
@@ -60,7 +61,8 @@ func (s *Screen) print(r rune) {
 	cells := l.claim(s.x, n)
 	cells[n-1] = cell{wideTail, s.pen}
 	cells[0] = cell{r, s.pen}
-	if s.x += n; s.modes.has(noWrap) {
+	s.x += n
+	if s.modes.has(noWrap) {
 		s.x = s.column()
 	}
 	s.last = r
@@ -74,8 +76,8 @@ func (s *Screen) wrap() {
 	s.x = 0
 }
 
-// cellsFor is wcwidth(3): negative for a control, 0 for a combining mark.
-func cellsFor(r rune) int {
+// Width is wcwidth(3): negative for a control, 0 for a combining mark.
+func Width(r rune) int {
 	switch {
 	case r < ' ' || r >= 0x7f && r < 0xa0:
 		return -1
@@ -98,7 +100,8 @@ func (s *Screen) combine(mark rune) {
 		return
 	}
 	l, x := s.lines[s.y], s.x-1
-	if l.extend(s.x); l.cells[x].r == wideTail {
+	l.extend(s.x)
+	if l.cells[x].r == wideTail {
 		x--
 	}
 	l.cells[x].r = s.clusters.join(l.cells[x].r, mark)
@@ -135,6 +138,8 @@ func (c *clusters) join(r, mark rune) rune {
 
 func (c *clusters) appendText(dst []byte, r rune) []byte {
 	switch {
+	case r == unprinted:
+		return append(dst, ' ')
 	case r > 0:
 		return utf8.AppendRune(dst, r)
 	case r < 0:

@@ -28,7 +28,8 @@ func (s *Screen) moveRows(n int) {
 func (s *Screen) tab(n, direction int) {
 	s.x = s.column()
 	for n > 0 && s.x+direction >= 0 && s.x+direction < s.cols {
-		if s.x += direction; s.tabs[s.x] {
+		s.x += direction
+		if s.tabs[s.x] {
 			n--
 		}
 	}
@@ -40,13 +41,15 @@ func (s *Screen) saveCursor() {
 }
 
 func (s *Screen) restoreCursor() {
-	if s.cursor = s.saved; s.origin {
+	s.cursor = s.saved
+	if s.origin {
 		s.y = min(max(s.y, s.top), s.bottom)
 	}
 }
 
 func (s *Screen) index() {
-	if s.x = s.column(); s.y == s.bottom {
+	s.x = s.column()
+	if s.y == s.bottom {
 		s.scroll(1)
 	} else if s.y < s.rows-1 {
 		s.y++
@@ -54,7 +57,8 @@ func (s *Screen) index() {
 }
 
 func (s *Screen) reverseIndex() {
-	if s.x = s.column(); s.y == s.top {
+	s.x = s.column()
+	if s.y == s.top {
 		s.pushDown(s.top, 1)
 	} else if s.y > 0 {
 		s.y--

@@ -1,6 +1,6 @@
 package screen
 
-// Resize changes the size, which must be within the bounds. As in most
+// Resize changes the size, with the same least size as New. As in most
 // terminals, the primary screen's text is wrapped anew and the alternate
 // screen is cropped, since its program will draw it again.
 func (s *Screen) Resize(rows, cols int) {
@@ -77,7 +77,8 @@ func reflow(lines []*line, cols int, anchor *cursor) []*line {
 		if y == from.y && from.x == len(cells) {
 			anchor.x, anchor.y = len(l.cells), len(out)-1
 		}
-		if runsOn = old.wrapped; !runsOn && len(cells) < cols {
+		runsOn = old.wrapped
+		if !runsOn && len(cells) < cols {
 			l.fill = old.fill
 		}
 	}

@@ -38,7 +38,8 @@ func (h *History) add(lines []*line) {
 		return
 	}
 	for _, l := range lines {
-		if h.cells(l.used()); !l.wrapped {
+		h.cells(l.used())
+		if !l.wrapped {
 			h.endLine()
 		}
 	}

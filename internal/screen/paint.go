@@ -1,6 +1,10 @@
 package screen
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/berth-ssh/berth/internal/escape"
+)
 
 // A painter writes to a terminal whose pen it keeps track of.
 type painter struct {
@@ -27,7 +31,7 @@ func (p *painter) cells(cells []cell) {
 		if c.style != p.pen {
 			p.setPen(c.style)
 		}
-		if c.r > 0 && c.r < del {
+		if c.r >= ' ' && c.r < escape.DEL {
 			p.out = append(p.out, byte(c.r))
 		} else {
 			p.out = p.clusters.appendText(p.out, c.r)
@@ -57,7 +61,8 @@ func (s *Screen) Paint(dst []byte) []byte {
 	if c.x == s.cols {
 		// Only printing in the last column leaves a wrap pending.
 		l := s.lines[s.y]
-		if c.x--; l.at(c.x).r == wideTail {
+		c.x--
+		if l.at(c.x).r == wideTail {
 			c.x--
 		}
 		p.place(c)
@@ -79,10 +84,12 @@ func (p *painter) page(page *page, cols int, leave bool) {
 	}
 	p.place(page.saved)
 	p.equip(page.saved)
-	if p.text("\x1b7"); leave {
+	p.text("\x1b7")
+	if leave {
 		p.csi("?1049h")
 	}
-	if p.unequip(page.saved); page.saved.origin {
+	p.unequip(page.saved)
+	if page.saved.origin {
 		p.csi("?6l")
 	}
 	if leave {
@@ -106,7 +113,8 @@ func (p *painter) lines(lines []*line, cols int) {
 		// character does that from one column short.
 		least := 0
 		if l.wrapped && y+1 < len(lines) {
-			if least = cols; lines[y+1].at(1).r == wideTail {
+			least = cols
+			if lines[y+1].at(1).r == wideTail {
 				least--
 			}
 		} else if runsOn {
@@ -153,7 +161,7 @@ func (p *painter) unequip(c cursor) {
 func (p *painter) charsets(c cursor, set, shift byte) {
 	for i, graphics := range c.graphics {
 		if graphics {
-			p.out = append(p.out, esc, "()"[i], set)
+			p.out = append(p.out, escape.ESC, "()"[i], set)
 		}
 	}
 	if c.shift != 0 {

@@ -2,15 +2,20 @@ package screen
 
 import "slices"
 
-// wideTail fills the second cell of a wide character.
-const wideTail = 0
+// What a cell holds in place of a character.
+const (
+	wideTail  = 0 // the second cell of a wide character
+	unprinted = 1 // shows as a space
+)
 
 type cell struct {
-	r rune // a character, wideTail, or if negative one of the screen's clusters
+	r rune // a character, one of the above, or if negative one of the screen's clusters
 	style
 }
 
-func blank(bg color) cell { return cell{' ', style{bg: bg}} }
+func blank(bg color) cell { return cell{unprinted, style{bg: bg}} }
+
+func space(bg color) cell { return cell{' ', style{bg: bg}} }
 
 // A line holds only the cells up to the last one written, so that clearing and
 // scrolling do not depend on the width.
@@ -44,7 +49,7 @@ func (l *line) at(x int) cell {
 // used returns the cells without the last ones that look like the rest.
 func (l *line) used() []cell {
 	n := len(l.cells)
-	for !l.wrapped && n > 0 && l.cells[n-1] == blank(l.fill) {
+	for !l.wrapped && n > 0 && (l.cells[n-1] == blank(l.fill) || l.cells[n-1] == space(l.fill)) {
 		n--
 	}
 	return l.cells[:n]
@@ -55,6 +60,16 @@ func (l *line) empty() bool { return l.fill == 0 && len(l.used()) == 0 }
 func (l *line) extend(n int) {
 	for len(l.cells) < n {
 		l.cells = append(l.cells, blank(l.fill))
+	}
+}
+
+// pad puts spaces in the unprinted cells that a tab has passed over, so that they read as text and not as a gap.
+func (l *line) pad(from, to int) {
+	l.extend(to)
+	for x := from; x < to; x++ {
+		if l.cells[x].r == unprinted {
+			l.cells[x].r = ' '
+		}
 	}
 }
 
@@ -89,7 +104,8 @@ func (l *line) erase(from, to, cols int, bg color) {
 	case to < cols:
 		fill(l.claim(from, to-from), blank(bg))
 	default:
-		if l.cut(from); bg != l.fill {
+		l.cut(from)
+		if bg != l.fill {
 			l.extend(from)
 		}
 		l.cells, l.fill, l.wrapped = l.cells[:min(from, len(l.cells))], bg, false

@@ -1,5 +1,12 @@
 package screen
 
+import "github.com/berth-ssh/berth/internal/escape"
+
+const (
+	shiftOut = 0x0e
+	shiftIn  = 0x0f
+)
+
 func (s *Screen) control(b byte) {
 	s.last = 0
 	switch b {
@@ -7,7 +14,9 @@ func (s *Screen) control(b byte) {
 		s.x = max(s.column()-1, 0)
 	case '\t':
 		if s.x < s.cols {
+			from := s.x
 			s.tab(1, 1)
+			s.lines[s.y].pad(from, s.x)
 		}
 	case '\n', '\v', '\f':
 		s.index()
@@ -49,30 +58,30 @@ func (s *Screen) escape(intermediates string, final byte) {
 	}
 }
 
-func (s *Screen) csi(p *params, final byte) {
+func (s *Screen) csi(p *escape.Params, final byte) {
 	switch {
-	case p.private == 0 && p.intermediate == 0:
+	case p.Private == 0 && p.Intermediate == 0:
 		s.standardCSI(p, final)
-	case p.private == 0 && p.intermediate == ' ' && final == 'q': // DECSCUSR
-		s.modes.cursorShape = min(p.get(0, 0), maxCursorShape)
-	case p.private == 0 && p.intermediate == '!' && final == 'p':
+	case p.Private == 0 && p.Intermediate == ' ' && final == 'q': // DECSCUSR
+		s.modes.cursorShape = min(p.Get(0, 0), maxCursorShape)
+	case p.Private == 0 && p.Intermediate == '!' && final == 'p':
 		s.softReset()
-	case p.intermediate != 0:
-	case p.private == '?' && (final == 'h' || final == 'l'):
-		for _, mode := range p.values[:p.n] {
+	case p.Intermediate != 0:
+	case p.Private == '?' && (final == 'h' || final == 'l'):
+		for _, mode := range p.Values[:p.N] {
 			s.setPrivateMode(mode, final == 'h')
 		}
-	case p.private == '?' && (final == 'J' || final == 'K'): // no cell is protected
+	case p.Private == '?' && (final == 'J' || final == 'K'): // no cell is protected
 		s.standardCSI(p, final)
-	case p.private == '>' && final == 'm' && p.get(0, 4) == 4: // XTMODKEYS
-		s.modes.otherKeys = min(p.get(1, 0), maxOtherKeys)
+	case p.Private == '>' && final == 'm' && p.Get(0, 4) == 4: // XTMODKEYS
+		s.modes.otherKeys = min(p.Get(1, 0), maxOtherKeys)
 	case final == 'u':
 		s.setKeyboard(p)
 	}
 }
 
-func (s *Screen) standardCSI(p *params, final byte) {
-	n, l := p.get(0, 1), s.lines[s.y]
+func (s *Screen) standardCSI(p *escape.Params, final byte) {
+	n, l := p.Get(0, 1), s.lines[s.y]
 	switch final {
 	case 'm': // SGR
 		s.pen.apply(p)
@@ -93,7 +102,7 @@ func (s *Screen) standardCSI(p *params, final byte) {
 	case 'G', '`': // CHA, HPA
 		s.x = min(n, s.cols) - 1
 	case 'H', 'f': // CUP, HVP
-		s.moveTo(p.get(1, 1)-1, n-1)
+		s.moveTo(p.Get(1, 1)-1, n-1)
 	case 'd': // VPA
 		s.moveTo(s.x, n-1)
 	case 'I': // CHT
@@ -101,16 +110,16 @@ func (s *Screen) standardCSI(p *params, final byte) {
 	case 'Z': // CBT
 		s.tab(n, -1)
 	case 'g': // TBC
-		switch p.get(0, 0) {
+		switch p.Get(0, 0) {
 		case 0:
 			s.tabs[s.column()] = false
 		case 3:
 			clear(s.tabs)
 		}
 	case 'J': // ED
-		s.eraseDisplay(p.get(0, 0))
+		s.eraseDisplay(p.Get(0, 0))
 	case 'K': // EL
-		s.eraseLine(p.get(0, 0))
+		s.eraseLine(p.Get(0, 0))
 	case 'X': // ECH
 		l.erase(s.x, s.x+n, s.cols, s.pen.bg)
 	case '@': // ICH
@@ -130,13 +139,13 @@ func (s *Screen) standardCSI(p *params, final byte) {
 			s.print(s.last)
 		}
 	case 'h', 'l': // SM, RM
-		for _, mode := range p.values[:p.n] {
+		for _, mode := range p.Values[:p.N] {
 			if mode == 4 {
 				s.modes.set(insertMode, final == 'h')
 			}
 		}
 	case 'r': // DECSTBM
-		if bottom := min(p.get(1, s.rows), s.rows); n < bottom {
+		if bottom := min(p.Get(1, s.rows), s.rows); n < bottom {
 			s.top, s.bottom = n-1, bottom-1
 			s.moveTo(0, 0)
 		}

@@ -41,6 +41,21 @@ func TestText(t *testing.T) {
 	}
 }
 
+func TestReadingTheCursorsLine(t *testing.T) {
+	for _, c := range []struct{ name, output, lastTwo, before string }{
+		{"wrapped rows are one line", "a\r\nb\r\n0123456789ab\b", "b\n0123456789ab", "0123456789a"},
+		{"a wide character wraps whole", "012345678世e\u0301", "012345678世e\u0301", "012345678世e\u0301"},
+		{"a jump leaves a gap", "$ \x1b[2Cx", "$ \x00\x00x", "$   x"},
+		{"so does erasing", "abcd\r\x1b[2X", "\x00\x00cd", ""},
+		{"a tab leaves none", "abc\ra\tx", "abc     x", "abc     x"},
+	} {
+		s := fed(5, 10, c.output)
+		if lines, before := s.LastLines(2), s.BeforeCursor(); lines != c.lastTwo || before != c.before {
+			t.Errorf("%s: the last lines are %q, and %q is before the cursor", c.name, lines, before)
+		}
+	}
+}
+
 func TestResizeWrapsTextAnew(t *testing.T) {
 	s := fed(4, 10, "first\r\n012345世界ab\r\n$ ")
 	history := s.KeepHistory(1000)

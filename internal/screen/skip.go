@@ -1,6 +1,10 @@
 package screen
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/berth-ssh/berth/internal/escape"
+)
 
 // skipScrolled passes over the start of p if that would scroll out of sight
 // anyway, which is nearly all of a large output. It returns how much it
@@ -15,11 +19,13 @@ func (s *Screen) skipScrolled(p []byte) (skipped, parse int) {
 	// after a carriage return the column is known.
 	at := len(run)
 	for range 2 * s.rows {
-		if at = bytes.LastIndexByte(run[:at], '\n'); at < 0 {
+		at = bytes.LastIndexByte(run[:at], '\n')
+		if at < 0 {
 			return 0, len(run) + 1
 		}
 	}
-	if at = bytes.LastIndexByte(run[:at], '\r'); at < 0 {
+	at = bytes.LastIndexByte(run[:at], '\r')
+	if at < 0 {
 		return 0, len(run) + 1
 	}
 	s.followPen(run[:at])
@@ -29,64 +35,46 @@ func (s *Screen) skipScrolled(p []byte) (skipped, parse int) {
 // flowing returns the length of the start of p that has only text, cursor
 // controls, SGR and EL.
 func flowing(p []byte) int {
-	n := 0
-	for {
-		i := bytes.IndexByte(p[n:], esc)
-		if i < 0 {
-			return len(p)
-		}
-		n += i
-		size := penOrErase(p[n:])
-		if size == 0 {
-			return n
-		}
-		n += size
-	}
-}
-
-// penOrErase returns the length of the SGR or EL that p starts with, or 0.
-func penOrErase(p []byte) int {
-	if len(p) < 3 || p[1] != '[' {
-		return 0
-	}
-	for i, b := range p[2:min(len(p), maxSequence)] {
-		if b == 'm' || b == 'K' {
-			return i + 3
-		}
-		if b < '0' || b > ';' {
+	var parser escape.Parser
+	n := parser.SkipText(p)
+	for n < len(p) {
+		token, size := parser.Next(p[n:])
+		if token.Kind != escape.CSI || token.Final() != 'm' && token.Final() != 'K' || isPrivate(token) {
 			break
 		}
+		n += size
+		n += parser.SkipText(p[n:])
 	}
-	return 0
+	return n
 }
+
+func isPrivate(csi escape.Token) bool { return csi.Bytes[2] >= '<' && csi.Bytes[2] <= '?' }
 
 // followPen applies the changes of pen and character set in a flowing run.
 func (s *Screen) followPen(run []byte) {
 	if bytes.IndexByte(run, shiftOut) >= 0 || bytes.IndexByte(run, shiftIn) >= 0 {
 		s.control(run[bytes.LastIndexAny(run, "\x0e\x0f")])
 	}
-	first := bytes.IndexByte(run, esc)
-	if first < 0 {
-		return
-	}
 	// Nothing before the last reset has any effect.
-	at := len(run)
+	at, first := len(run), s.parser.SkipText(run)
 	for at > first {
-		at = bytes.LastIndexByte(run[:at], esc)
-		if rest := bytes.TrimLeft(run[at+2:], "0"); rest[0] == 'm' ||
-			rest[0] == ';' && run[at+penOrErase(run[at:])-1] == 'm' {
+		at = bytes.LastIndexByte(run[:at], escape.ESC)
+		token, _ := s.parser.Next(run[at:])
+		if s.parseSGR(token) && s.params.Get(0, 0) == 0 {
 			break
 		}
 	}
-	for run = run[at:]; len(run) > 0; {
-		size := penOrErase(run)
-		if run[size-1] == 'm' && s.parser.params.parse(run[2:size-1]) {
-			s.pen.apply(&s.parser.params)
+	for at < len(run) {
+		token, size := s.parser.Next(run[at:])
+		if s.parseSGR(token) {
+			s.pen.apply(&s.params)
 		}
-		next := bytes.IndexByte(run[size:], esc)
-		if next < 0 {
-			return
-		}
-		run = run[size+next:]
+		at += size
+		at += s.parser.SkipText(run[at:])
 	}
+}
+
+// parseSGR reports whether a sequence of a flowing run is SGR, and if so leaves its parameters in s.params.
+func (s *Screen) parseSGR(csi escape.Token) bool {
+	return csi.Final() == 'm' && s.params.Parse(csi) && s.params.Intermediate == 0
 }
