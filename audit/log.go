@@ -12,13 +12,6 @@ import (
 	"time"
 )
 
-const (
-	// flushDelay leaves half of the promised 200 ms for the disk.
-	flushDelay = 100 * time.Millisecond
-	// retryDelay paces the attempts to write what a failing disk has refused.
-	retryDelay = time.Second
-)
-
 // Options tune a Log. The zero value keeps everything and flushes in batches.
 type Options struct {
 	// SyncAlways flushes each record before Append returns.
@@ -44,17 +37,23 @@ const (
 
 // Log is the writing end of a trail. One process at a time may have a directory open.
 type Log struct {
-	dir string
+	dir   string
+	fsync func(*os.File) error
 
+	// rotating admits one rotation at a time, and syncing one sync. They are taken in this order, and before mu.
+	rotating, syncing sync.Mutex
+
+	// mu guards the rest. It is never held during a sync.
 	mu      sync.Mutex
 	options Options
 	file    *segment
+	batch   *batch // what no sync has begun on
 	seq     uint64
 	head    string
 	open    map[string]Record // by Record.pairing
 	owed    []Record          // not yet written, oldest first
 	timer   *time.Timer       // set while a flush is due
-	syncErr error             // from the last flush
+	syncErr error             // from the last sync
 	closed  bool
 	written map[[2]string]uint64
 }
@@ -64,7 +63,10 @@ func Open(dir string, options Options) (*Log, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	l := &Log{dir: dir, options: options, head: genesis, open: map[string]Record{}, written: map[[2]string]uint64{}}
+	l := &Log{
+		dir: dir, fsync: (*os.File).Sync, options: options, batch: new(batch),
+		head: genesis, open: map[string]Record{}, written: map[[2]string]uint64{},
+	}
 	dropped, err := l.recover()
 	if err != nil {
 		return nil, err
@@ -124,19 +126,35 @@ func (l *Log) unclosed() []Record {
 }
 
 // Append adds a record. When it returns nil, the record survives the death of this process.
+// With SyncAlways, a record whose sync fails stays in the chain, and what it opened is closed as start-failed.
 func (l *Log) Append(r Record, priority Priority) error {
+	l.rotateIfFull()
+	b, always, err := l.add(r, priority)
+	if err != nil || !always {
+		return err
+	}
+	if err := l.sync(b); err != nil {
+		if subject, opens := r.pairing(); opens && subject != "" {
+			_, _, _ = l.add(r.Closing("start-failed"), Owed)
+		}
+		return fmt.Errorf("write the audit trail: %w", err)
+	}
+	return nil
+}
+
+// add writes a record. It returns the record's batch, and whether the options ask to wait for that.
+func (l *Log) add(r Record, priority Priority) (b *batch, always bool, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
-		return os.ErrClosed
+		return nil, false, os.ErrClosed
 	}
 	r.Time = time.Now().UTC().Truncate(time.Millisecond)
-	err := l.settle()
+	err = l.settle()
 	if err == nil && priority != Owed {
 		err = l.syncErr
 	}
 	if err == nil {
-		l.rotateIfFull()
 		err = l.write(r, priority)
 	}
 	if err != nil && priority == Owed {
@@ -144,9 +162,9 @@ func (l *Log) Append(r Record, priority Priority) error {
 	}
 	l.schedule(flushDelay)
 	if err != nil {
-		return fmt.Errorf("write the audit trail: %w", err)
+		return nil, false, fmt.Errorf("write the audit trail: %w", err)
 	}
-	return nil
+	return l.batch, l.options.SyncAlways, nil
 }
 
 // settle writes what is owed, so that the trail keeps its order.
@@ -172,21 +190,26 @@ func (l *Log) write(r Record, priority Priority) error {
 		if err != nil {
 			return err
 		}
-		l.file.Close()
-		l.file = file
+		l.replace(file)
 	}
 	if priority != Owed {
 		if err := l.file.reserve(int64(len(line)) + l.headroom(priority)); err != nil {
 			return err
 		}
 	}
-	if err := l.file.append(append(line, '\n'), l.options.SyncAlways); err != nil {
+	if err := l.file.append(append(line, '\n')); err != nil {
 		return err
 	}
 	l.seq, l.head = r.Seq, hashOf(line)
 	l.pair(r)
 	l.written[[2]string{r.Event, r.Reason}]++
 	return nil
+}
+
+// replace makes another file the current one.
+func (l *Log) replace(file *segment) {
+	l.batch.replaced = append(l.batch.replaced, l.file)
+	l.file = file
 }
 
 func (l *Log) pair(r Record) {
@@ -198,46 +221,28 @@ func (l *Log) pair(r Record) {
 	}
 }
 
-func (l *Log) schedule(delay time.Duration) {
-	if l.timer == nil && !l.closed {
-		l.timer = time.AfterFunc(delay, l.flush)
-	}
-}
-
-// flush does not hold the lock while the disk works, so logins do not wait for it.
-func (l *Log) flush() {
-	l.mu.Lock()
-	l.timer = nil
-	if l.closed {
-		l.mu.Unlock()
-		return
-	}
-	_ = l.settle()
-	file := l.file
-	l.mu.Unlock()
-
-	err := file.Sync()
-
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !errors.Is(err, os.ErrClosed) { // whoever closed it has flushed it
-		l.syncErr = err
-	}
-	if l.syncErr != nil || len(l.owed) > 0 {
-		l.schedule(retryDelay)
-	}
-}
-
 // Close writes what is owed and flushes. The reserve stays with the file.
 func (l *Log) Close() error {
+	l.rotating.Lock()
+	defer l.rotating.Unlock()
+	last, file, err := l.stop()
+	if last == nil {
+		return nil
+	}
+	return errors.Join(err, l.sync(last), file.Close())
+}
+
+// stop ends the writing, and returns the last batch and its file. A second call returns neither.
+func (l *Log) stop() (*batch, *segment, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
-		return nil
+		return nil, nil, nil
 	}
 	l.closed = true
 	if l.timer != nil {
 		l.timer.Stop()
 	}
-	return errors.Join(l.settle(), l.file.Sync(), l.file.Close())
+	err := l.settle()
+	return l.batch, l.file, err
 }

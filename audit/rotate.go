@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/berth-ssh/berth/internal/disk"
 )
@@ -20,57 +19,107 @@ func (o Options) rotateSize() int64 {
 	return size
 }
 
-// rotateIfFull starts a new file. If that fails, as on a full disk, the current
-// file and its reserve serve on, and the next record tries again.
+// rotateIfFull starts a new file. Whoever finds the file full does the work, while others go on writing to it.
+//
+// A file gets its final name only when all of it is on the disk, or a power cut could leave a gap in the chain.
+// So a record that comes during the sync spoils the attempt. To end that, all wait once the file is a quarter over its size.
 func (l *Log) rotateIfFull() {
-	if l.file.size < max(1, l.options.rotateSize()) {
+	switch size, limit := l.fill(); {
+	case size < limit:
+		return
+	case size >= limit+limit/4:
+		l.rotating.Lock()
+	case !l.rotating.TryLock():
 		return
 	}
-	current := filepath.Join(l.dir, currentFile)
-	next, err := openSegment(current + ".next")
+	defer l.rotating.Unlock()
+	if size, limit := l.fill(); size >= limit {
+		l.rotate()
+	}
+}
+
+// fill returns the current file's size, and that at which it is full. A closed log is never full.
+func (l *Log) fill() (size, limit int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return 0, 1
+	}
+	return l.file.size, max(1, l.options.rotateSize())
+}
+
+// rotation is the state of the log when an attempt began.
+type rotation struct {
+	checkpoint checkpoint
+	batch      *batch
+	headroom   int64
+	options    Options
+}
+
+func (l *Log) beginRotation() rotation {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return rotation{checkpoint{Seq: l.seq, Head: l.head, Open: l.unclosed()}, l.batch, l.headroom(Routine), l.options}
+}
+
+// rotate is one attempt. If it fails, as on a full disk, the current file and its reserve serve on, and the next record tries again.
+func (l *Log) rotate() {
+	next, err := openSegment(filepath.Join(l.dir, currentFile+".next"))
 	if err != nil {
 		return
 	}
-	if next.reserve(l.headroom(Routine)) != nil || l.file.Sync() != nil || l.writeCheckpoint() != nil ||
-		os.Rename(current, rotatedPath(l.dir, l.seq)) != nil {
+	r := l.beginRotation()
+	if next.reserve(r.headroom) != nil || l.sync(r.batch) != nil || !l.switchTo(next, r.checkpoint.Seq) {
 		next.Close()
 		_ = os.Remove(next.Name())
 		return
 	}
-	// Should this fail, write finds no current file and makes one.
-	_ = disk.Rename(next.Name(), current)
+	// Without the checkpoint, Open reads the older files, so they must stay.
+	if r.checkpoint.write(l.dir) == nil && r.options.MaxSize > 0 {
+		l.prune(r.options)
+	}
+}
+
+// switchTo makes next the current file, if last is still the last record.
+func (l *Log) switchTo(next *segment, last uint64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	current := filepath.Join(l.dir, currentFile)
+	if l.seq != last || os.Rename(current, rotatedPath(l.dir, last)) != nil {
+		return false
+	}
+	_ = os.Rename(next.Name(), current) // should this fail, write finds no current file and makes one
 	_ = l.file.trim()
-	l.file.Close()
-	l.file = next
-	l.prune()
+	l.replace(next)
+	return true
 }
 
 // prune removes the oldest files until the trail fits, counting the current
 // file as full. Each removal is on record before it happens.
-func (l *Log) prune() {
-	if l.options.MaxSize == 0 {
-		return
-	}
+func (l *Log) prune(options Options) {
 	files, _ := rotatedFiles(l.dir)
-	keep, total := len(files), l.options.rotateSize()
+	keep, total := len(files), options.rotateSize()
 	for ; keep > 0; keep-- {
 		info, err := os.Stat(files[keep-1].path)
 		if err != nil {
 			return
 		}
-		if total += info.Size(); total > l.options.MaxSize {
+		total += info.Size()
+		if total > options.MaxSize {
 			break
 		}
 	}
 	for _, file := range files[:keep] {
-		r := Record{Time: time.Now().UTC().Truncate(time.Millisecond), Event: eventPrune, Through: file.last}
 		var last []byte
 		err := eachLine(file.path, func(line []byte) error {
 			last = append(last[:0], line...)
 			return nil
 		})
-		r.ThroughHash = hashOf(last)
-		if err != nil || l.write(r, Urgent) != nil || l.file.Sync() != nil || os.Remove(file.path) != nil {
+		if err != nil {
+			return
+		}
+		b, _, err := l.add(Record{Event: eventPrune, Through: file.last, ThroughHash: hashOf(last)}, Urgent)
+		if err != nil || l.sync(b) != nil || os.Remove(file.path) != nil {
 			return
 		}
 	}
@@ -84,10 +133,10 @@ type checkpoint struct {
 	Open []Record `json:"open"`
 }
 
-func (l *Log) writeCheckpoint() error {
-	data, err := json.Marshal(checkpoint{Seq: l.seq, Head: l.head, Open: l.unclosed()})
+func (c checkpoint) write(dir string) error {
+	data, err := json.Marshal(c)
 	if err != nil {
 		return err
 	}
-	return disk.WriteFile(filepath.Join(l.dir, checkpointFile), data, 0o600)
+	return disk.WriteFile(filepath.Join(dir, checkpointFile), data, 0o600)
 }

@@ -77,16 +77,13 @@ func (s *segment) reserve(room int64) (err error) {
 }
 
 // append writes all of line or none of it.
-func (s *segment) append(line []byte, sync bool) error {
+func (s *segment) append(line []byte) error {
 	if s.torn {
 		if err := s.trim(); err != nil {
 			return err
 		}
 	}
 	n, err := s.Write(line)
-	if err == nil && sync {
-		err = s.Sync()
-	}
 	if err != nil {
 		if n > 0 {
 			s.torn = true
