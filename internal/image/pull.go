@@ -36,9 +36,7 @@ type pull struct {
 
 // Has reports whether the store has an image.
 func (s *Store) Has(ref Reference) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	_, ok := s.index.Names[ref.String()]
+	_, ok := s.index.Load().Names[ref.String()]
 	return ok
 }
 
@@ -170,12 +168,12 @@ func settle(root string) error {
 
 // commit gives a name to the image with this ID. If the store lacks that, it takes the tree at root, or with none returns ErrAbsent.
 func (s *Store) commit(ref Reference, id, root string, t tree) (Image, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	known := s.index.has(id)
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	stored, known := s.index.Load().Trees[id]
 	switch {
 	case known:
-		t = s.index.Trees[id]
+		t = stored
 	case root == "":
 		return Image{}, ErrAbsent
 	default:
@@ -189,5 +187,5 @@ func (s *Store) commit(ref Reference, id, root string, t tree) (Image, error) {
 		}
 		return Image{}, err
 	}
-	return s.describe(ref.String(), id), nil
+	return s.describe(s.index.Load(), ref.String(), id), nil
 }

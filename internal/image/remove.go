@@ -59,13 +59,9 @@ func (s *Store) remove(choose func(all []Image) ([]Image, error)) ([]Image, erro
 
 // setAside takes the chosen images out of the index, and moves the trees that are left without a name into bin.
 func (s *Store) setAside(choose func(all []Image) ([]Image, error)) (chosen []Image, bin string, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var all []Image
-	for id := range s.index.Trees {
-		all = append(all, s.underEachName(id)...)
-	}
-	if chosen, err = choose(all); err != nil || len(chosen) == 0 {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if chosen, err = choose(s.List()); err != nil || len(chosen) == 0 {
 		return nil, "", err
 	}
 	if bin, err = s.scratch(); err != nil {

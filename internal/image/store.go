@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth-ssh/berth/internal/disk"
@@ -66,41 +67,44 @@ type Store struct {
 	cancel  context.CancelFunc
 	pulling sync.WaitGroup
 
+	// index is replaced and never edited, so a reader needs no lock and does not wait for the disk.
+	index atomic.Pointer[index]
+	// changing admits one change of the index and its file at a time. No pull or deletion happens under it.
+	changing sync.Mutex
+
 	mu    sync.Mutex
-	index index
 	pulls map[string]*pull
 }
 
 // Open reads the store in dir, which the first pull makes.
 func Open(dir string) (*Store, error) {
-	s := &Store{
-		dir: dir, limits: defaultLimits(), pulls: map[string]*pull{},
-		index: index{Trees: map[string]tree{}, Names: map[string]string{}, Uses: map[string]string{}},
-	}
+	s := &Store{dir: dir, limits: defaultLimits(), pulls: map[string]*pull{}}
+	x := &index{Trees: map[string]tree{}, Names: map[string]string{}, Uses: map[string]string{}}
 	data, err := os.ReadFile(filepath.Join(dir, indexFile))
 	if err == nil {
-		err = json.Unmarshal(data, &s.index)
+		err = json.Unmarshal(data, x)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("read the image store in %s: %w", dir, err)
 	}
-	if err := s.sweep(); err != nil {
+	if err := s.sweep(x); err != nil {
 		return nil, fmt.Errorf("clear what an interrupted pull left: %w", err)
 	}
+	s.index.Store(x)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s, nil
 }
 
 // sweep makes the index and the trees agree.
-func (s *Store) sweep() error {
-	for id := range s.index.Trees {
+func (s *Store) sweep(x *index) error {
+	for id := range x.Trees {
 		if _, err := os.Lstat(s.root(id)); errors.Is(err, fs.ErrNotExist) {
-			s.index.drop(id)
+			x.drop(id)
 		}
 	}
 	entries, _ := os.ReadDir(filepath.Join(s.dir, treesDir))
 	for _, entry := range entries {
-		if id := algorithm + entry.Name(); !s.index.has(id) {
+		if id := algorithm + entry.Name(); !x.has(id) {
 			if err := disk.RemoveTree(s.root(id)); err != nil {
 				return err
 			}
@@ -111,10 +115,15 @@ func (s *Store) sweep() error {
 
 // Close ends the pulls, and returns when they have cleared up.
 func (s *Store) Close() {
-	s.mu.Lock()
-	s.cancel()
-	s.mu.Unlock()
+	s.endPulls()
 	s.pulling.Wait()
+}
+
+// endPulls takes the lock so that no pull begins afterwards.
+func (s *Store) endPulls() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cancel()
 }
 
 func (s *Store) root(id string) string {
@@ -149,77 +158,79 @@ func keysOf(ids map[string]string, id string) []string {
 	return keys
 }
 
-// change edits the index, on disk and in memory or in neither. s.mu is held.
-func (s *Store) change(edit func(index)) error {
-	next := index{maps.Clone(s.index.Trees), maps.Clone(s.index.Names), maps.Clone(s.index.Uses)}
+// edited returns a copy with a change.
+func (x index) edited(edit func(index)) *index {
+	next := index{maps.Clone(x.Trees), maps.Clone(x.Names), maps.Clone(x.Uses)}
 	edit(next)
+	return &next
+}
+
+// change edits the index, on disk and in memory or in neither. s.changing is held.
+func (s *Store) change(edit func(index)) error {
+	next := s.index.Load().edited(edit)
 	data, err := json.Marshal(next)
 	if err == nil {
 		err = disk.WriteFile(filepath.Join(s.dir, indexFile), append(data, '\n'), 0o600)
 	}
 	if err == nil {
-		s.index = next
+		s.index.Store(next)
 	}
 	return err
 }
 
-// describe is called with s.mu held.
-func (s *Store) describe(name, id string) Image {
-	t := s.index.Trees[id]
-	return Image{Name: name, ID: id, Size: t.Size, Pulled: t.Pulled, Workspaces: keysOf(s.index.Uses, id), Root: s.root(id), Env: t.Env}
+func (s *Store) describe(x *index, name, id string) Image {
+	t := x.Trees[id]
+	return Image{Name: name, ID: id, Size: t.Size, Pulled: t.Pulled, Workspaces: keysOf(x.Uses, id), Root: s.root(id), Env: t.Env}
 }
 
 // List returns each image once for each of its names.
 func (s *Store) List() []Image {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	x := s.index.Load()
 	var images []Image
-	for id := range s.index.Trees {
-		images = append(images, s.underEachName(id)...)
+	for id := range x.Trees {
+		names := keysOf(x.Names, id)
+		if len(names) == 0 {
+			names = []string{""}
+		}
+		for _, name := range names {
+			images = append(images, s.describe(x, name, id))
+		}
 	}
 	slices.SortFunc(images, func(a, b Image) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 	return images
 }
 
-func (s *Store) underEachName(id string) (images []Image) {
-	for _, name := range keysOf(s.index.Names, id) {
-		images = append(images, s.describe(name, id))
-	}
-	if images == nil {
-		return []Image{s.describe("", id)}
-	}
-	return images
-}
-
 // Use returns an image, and keeps it from being removed until Release, under this daemon and later ones.
-// It writes nothing if the workspace had that image before, so a start needs no disk space.
+// It writes nothing if the workspace had that image before, so a start needs no disk space and waits for nobody.
 func (s *Store) Use(workspace string, ref Reference) (Image, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	id, ok := s.index.Names[ref.String()]
+	name, x := ref.String(), s.index.Load()
+	if id, ok := x.Names[name]; ok && x.Uses[workspace] == id {
+		return s.describe(x, name, id), nil
+	}
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	id, ok := s.index.Load().Names[name]
 	if !ok {
 		return Image{}, ErrAbsent
 	}
-	if s.index.Uses[workspace] != id {
-		if err := s.change(func(x index) { x.Uses[workspace] = id }); err != nil {
-			return Image{}, err
-		}
+	if err := s.change(func(x index) { x.Uses[workspace] = id }); err != nil {
+		return Image{}, err
 	}
-	return s.describe(ref.String(), id), nil
+	return s.describe(s.index.Load(), name, id), nil
 }
 
 // Release says that a workspace runs on no image of the store.
 func (s *Store) Release(workspace string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if _, ok := s.index.Uses[workspace]; ok && s.change(func(x index) { delete(x.Uses, workspace) }) != nil {
-		delete(s.index.Uses, workspace) // on disk it only errs towards keeping the image
+	if _, ok := s.index.Load().Uses[workspace]; !ok {
+		return
+	}
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	release := func(x index) { delete(x.Uses, workspace) }
+	if err := s.change(release); err != nil {
+		s.index.Store(s.index.Load().edited(release)) // on disk it only errs towards keeping the image
 	}
 }
 
 // Users lists the workspaces that have used an image and not released it.
-func (s *Store) Users() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.index.Uses))
-}
+func (s *Store) Users() []string { return slices.Collect(maps.Keys(s.index.Load().Uses)) }

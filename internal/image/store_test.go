@@ -150,3 +150,29 @@ func TestTheBarFitsItsTerminal(t *testing.T) {
 		t.Errorf("got %q, want %q", drawn.String(), want)
 	}
 }
+
+// The choice of what to remove is made under the same lock as the sync of the index, so it stands in for a slow disk.
+func TestAStartDoesNotWaitForAChangeOfTheStore(t *testing.T) {
+	s, ref := newStore(t), layoutOf(t, imageOf(t, []entry{file("a", "text")}))
+	pulled(t, s, ref)
+	_, err := s.Use("shop", ref)
+	must(t, err)
+	_, err = s.remove(func([]Image) ([]Image, error) {
+		started := make(chan error, 1)
+		go func() {
+			s.Release("on-the-host-root")
+			err := s.Ensure(t.Context(), ref, quiet)
+			_, useErr := s.Use("shop", ref)
+			s.List()
+			s.Users()
+			started <- errors.Join(err, useErr)
+		}()
+		select {
+		case err := <-started:
+			return nil, err
+		case <-time.After(10 * time.Second):
+			return nil, errors.New("the start waits")
+		}
+	})
+	must(t, err)
+}
