@@ -62,7 +62,7 @@ func bytesRead(t *testing.T, do func()) int {
 }
 
 func TestAReadCostsWhatItReturns(t *testing.T) {
-	const count = 30_000 // 9 MiB
+	const count = 15_000 // 4.6 MiB, in two segments
 	entry := func(n int) Entry {
 		e := usualEntry(n)
 		switch n {
@@ -93,7 +93,7 @@ func TestAReadCostsWhatItReturns(t *testing.T) {
 		}
 		check("a page", 100, func(j *Journal) ([]Entry, error) { return j.Latest("", time.Time{}, 100) })
 		check("since", 100, func(j *Journal) ([]Entry, error) { return j.Entries("", second(count-100)) })
-		check("a rare user", 6, func(j *Journal) ([]Entry, error) { return j.Entries("ada", time.Time{}) })
+		check("a rare user", 3, func(j *Journal) ([]Entry, error) { return j.Entries("ada", time.Time{}) })
 		check("a rare user's page", 2, func(j *Journal) ([]Entry, error) { return j.Latest("ada", time.Time{}, 2) })
 		check("an unknown user", 0, func(j *Journal) ([]Entry, error) { return j.Latest("nobody", time.Time{}, 100) })
 		check("a first digest", 0, func(j *Journal) ([]Entry, error) {

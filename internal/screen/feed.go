@@ -42,7 +42,9 @@ func (s *Screen) interpret(p []byte, n int) (taken int) {
 			}
 			s.last = 0
 		case escape.StringEnd:
-			s.last = 0
+			if len(token.Bytes) > 0 { // BEL, which like any control leaves nothing to repeat
+				s.last = 0
+			}
 		}
 	}
 	return taken

@@ -9,8 +9,9 @@ import (
 	"testing"
 )
 
-func fed(rows, cols int, output string) *Screen {
-	s := New(rows, cols)
+// fed returns a screen of ten columns.
+func fed(rows int, output string) *Screen {
+	s := New(rows, 10)
 	s.Feed([]byte(output))
 	return s
 }
@@ -35,7 +36,7 @@ func TestText(t *testing.T) {
 		{"strings are swallowed", "a\x1b]0;title\ab\x1bP+q544e\x1b\\c\x1b_Gq\x1b\\d", "abcd"},
 		{"an overlong sequence is ignored", "a\x1b[" + strings.Repeat("0", 999) + "2Jb", "ab"},
 	} {
-		if got := fed(4, 10, c.output).Text(); got != c.want {
+		if got := fed(4, c.output).Text(); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
@@ -49,7 +50,7 @@ func TestReadingTheCursorsLine(t *testing.T) {
 		{"so does erasing", "abcd\r\x1b[2X", "\x00\x00cd", ""},
 		{"a tab leaves none", "abc\ra\tx", "abc     x", "abc     x"},
 	} {
-		s := fed(5, 10, c.output)
+		s := fed(5, c.output)
 		if lines, before := s.LastLines(2), s.BeforeCursor(); lines != c.lastTwo || before != c.before {
 			t.Errorf("%s: the last lines are %q, and %q is before the cursor", c.name, lines, before)
 		}
@@ -57,7 +58,7 @@ func TestReadingTheCursorsLine(t *testing.T) {
 }
 
 func TestResizeWrapsTextAnew(t *testing.T) {
-	s := fed(4, 10, "first\r\n012345世界ab\r\n$ ")
+	s := fed(4, "first\r\n012345世界ab\r\n$ ")
 	history := s.KeepHistory(1000)
 	s.Resize(3, 7)
 	if got := s.Text(); got != "012345\n世界ab\n$" || string(history.Bytes()) != "first\r\n" {
@@ -191,7 +192,7 @@ func FuzzFeed(f *testing.F) {
 }
 
 func TestSimplifyBoundsThePaint(t *testing.T) {
-	s := fed(10, 10, strings.Repeat("\x1b[38;2;1;2;3me\u0301\x1b[mx", 50))
+	s := fed(10, strings.Repeat("\x1b[38;2;1;2;3me\u0301\x1b[mx", 50))
 	s.Simplify()
 	if painted := s.Paint(nil); len(painted) > 200 || !bytes.Contains(painted, []byte("exexex")) {
 		t.Errorf("painted %q", painted)
