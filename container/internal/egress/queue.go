@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/berth-ssh/berth/container/internal/wire"
@@ -36,6 +37,7 @@ const (
 )
 
 // queue is the kernel's queue of a container's first packets (SYNs). Each waits there for a verdict.
+// It is no netlink.Conn, which cannot take over a socket that the guest has made.
 type queue struct{ *os.File }
 
 // syn is a waiting packet. If it cannot be read, its attempt is the zero value.
@@ -71,8 +73,9 @@ func bindQueue(fd int) (queue, error) {
 
 func (q queue) bind() error {
 	_ = q.SetReadDeadline(time.Now().Add(bindTimeout))
-	if err := q.send(messageConfig, unix.NLM_F_ACK, attribute(configCommand, commandBind, 0, 0, 0),
-		attribute(configParameters, append(binary.BigEndian.AppendUint32(nil, headersSize), copyPacket)...)); err != nil {
+	command := netlink.Attribute{Type: configCommand, Data: []byte{commandBind, 0, 0, 0}}
+	parameters := netlink.Attribute{Type: configParameters, Data: append(bigEndian(headersSize), copyPacket)}
+	if err := q.send(messageConfig, netlink.Acknowledge, command, parameters); err != nil {
 		return err
 	}
 	for {
@@ -92,22 +95,20 @@ func (q queue) bind() error {
 	}
 }
 
-func aligned(size int) int { return (size + unix.NLA_ALIGNTO - 1) &^ (unix.NLA_ALIGNTO - 1) }
+func bigEndian(n uint32) []byte { return binary.BigEndian.AppendUint32(nil, n) }
 
-func attribute(kind uint16, data ...byte) []byte {
-	whole := make([]byte, aligned(unix.NLA_HDRLEN+len(data)))
-	binary.NativeEndian.PutUint16(whole, uint16(unix.NLA_HDRLEN+len(data)))
-	binary.NativeEndian.PutUint16(whole[2:], kind)
-	copy(whole[unix.NLA_HDRLEN:], data)
-	return whole
-}
-
-func (q queue) send(kind, flags uint16, attributes ...[]byte) error {
-	message := append(make([]byte, unix.NLMSG_HDRLEN+generalHeaderSize), slices.Concat(attributes...)...)
-	binary.NativeEndian.PutUint32(message, uint32(len(message)))
-	binary.NativeEndian.PutUint16(message[4:], kind)
-	binary.NativeEndian.PutUint16(message[6:], unix.NLM_F_REQUEST|flags)
-	_, err := q.Write(message)
+func (q queue) send(kind netlink.HeaderType, flags netlink.HeaderFlags, attributes ...netlink.Attribute) error {
+	encoded, err := netlink.MarshalAttributes(attributes)
+	if err != nil {
+		return err
+	}
+	body := append(make([]byte, generalHeaderSize), encoded...)
+	header := netlink.Header{Length: uint32(unix.NLMSG_HDRLEN + len(body)), Type: kind, Flags: netlink.Request | flags}
+	message, err := netlink.Message{Header: header, Data: body}.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	_, err = q.Write(message)
 	return err
 }
 
@@ -117,14 +118,15 @@ func (q queue) receive() ([]syscall.NetlinkMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return syscall.ParseNetlinkMessage(data[:aligned(n)])
+	// The kernel does not pad a packet's message, and the parser wants it padded.
+	return syscall.ParseNetlinkMessage(data[:(n+unix.NLMSG_ALIGNTO-1)&^(unix.NLMSG_ALIGNTO-1)])
 }
 
 // answer gives a packet its verdict. If that fails, the queue has gone with its packets.
 func (q queue) answer(s syn, verdict, mark uint32) {
 	_ = q.send(messageVerdict, 0,
-		attribute(attributeVerdict, binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, verdict), s.id)...),
-		attribute(attributeMark, binary.BigEndian.AppendUint32(nil, mark)...))
+		netlink.Attribute{Type: attributeVerdict, Data: slices.Concat(bigEndian(verdict), bigEndian(s.id))},
+		netlink.Attribute{Type: attributeMark, Data: bigEndian(mark)})
 }
 
 func (q queue) pass(s syn)   { q.answer(s, verdictAccept, 0) }
@@ -133,18 +135,17 @@ func (q queue) drop(s syn)   { q.answer(s, verdictDrop, 0) }
 
 // parseSYN reads the body of a packet's message.
 func parseSYN(body []byte) (s syn) {
-	for rest := body[min(len(body), generalHeaderSize):]; len(rest) >= unix.NLA_HDRLEN; {
-		size := int(binary.NativeEndian.Uint16(rest))
-		if size < unix.NLA_HDRLEN || size > len(rest) {
-			break
-		}
-		switch kind, data := binary.NativeEndian.Uint16(rest[2:]), rest[unix.NLA_HDRLEN:size]; {
+	attributes, err := netlink.NewAttributeDecoder(body[min(len(body), generalHeaderSize):])
+	if err != nil {
+		return s
+	}
+	for attributes.Next() {
+		switch kind, data := attributes.Type(), attributes.Bytes(); {
 		case kind == attributeHeader && len(data) >= 4:
 			s.id = binary.BigEndian.Uint32(data)
 		case kind == attributePayload:
 			s.attempt = parseHeaders(data)
 		}
-		rest = rest[min(len(rest), aligned(size)):]
 	}
 	return s
 }
