@@ -47,41 +47,13 @@ func Serve(ctx context.Context, caller *workspace.Caller, workdir, version strin
 	protocol := sdk.NewServer(&sdk.Implementation{Name: "berth", Version: version}, &sdk.ServerOptions{Instructions: instructions})
 	s := &server{caller: caller, workdir: workdir, calls: make(chan struct{}, maxCalls)}
 	s.addTools(protocol)
-	err := protocol.Run(ctx, &sdk.IOTransport{Reader: newLines(in), Writer: keptOpen{out}})
+	client := newThrottle(ctx, in, out, caller.Limits().BufferedBytes)
+	defer client.Close()
+	err := protocol.Run(ctx, &sdk.IOTransport{Reader: client, Writer: client})
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err
-}
-
-type keptOpen struct{ io.Writer }
-
-func (keptOpen) Close() error { return nil }
-
-// newLines bounds each message, and lets Close end a read that waits for the client.
-func newLines(in io.Reader) io.ReadCloser {
-	out, feed := io.Pipe()
-	go func() { // ends with the client's input
-		_, err := io.Copy(&lineLimit{w: feed}, in)
-		feed.CloseWithError(err)
-	}()
-	return out
-}
-
-type lineLimit struct {
-	w      io.Writer
-	length int
-}
-
-func (l *lineLimit) Write(p []byte) (int, error) {
-	for _, b := range p {
-		if l.length++; b == '\n' {
-			l.length = 0
-		} else if l.length > maxMessage {
-			return 0, fmt.Errorf("a message is over the limit of %d MiB", maxMessage>>20)
-		}
-	}
-	return l.w.Write(p)
 }
 
 // hints are what a client may assume of a tool.
