@@ -3,13 +3,14 @@ package redact
 import (
 	"strings"
 	"testing"
+	"unicode"
 )
 
 // However the text is cut, the result is that of trying each secret at each place, the longer first.
 func FuzzWriter(f *testing.F) {
 	f.Add("abababab", "ababababab", "xxababababababxxabababa", uint8(3))
 	f.Fuzz(func(t *testing.T, short, long, text string, step uint8) {
-		if len(short) < MinLength || len(long) <= len(short) {
+		if len(short) < MinLength || len(long) <= len(short) || strings.ContainsFunc(short+long, unicode.IsSpace) {
 			return
 		}
 		var got strings.Builder

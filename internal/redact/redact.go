@@ -1,5 +1,5 @@
-// Package redact replaces the exact values of secrets in a stream with
-// [redacted:NAME], however the stream is cut into pieces.
+// Package redact replaces the values of secrets in a stream with [redacted:NAME],
+// however the stream is cut into pieces, and whatever a shell does to their whitespace.
 //
 // It guards against accidents. A program that encodes a secret, or prints it
 // with something in between, gets it past.
@@ -32,12 +32,29 @@ type Set struct {
 func New(secrets map[string]string) *Set {
 	s := new(Set)
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
-		s.add(secrets[name], "[redacted:"+name+"]")
+		for _, form := range forms(secrets[name]) {
+			s.add(form, "[redacted:"+name+"]")
+		}
 	}
 	if len(s.secrets) == 0 {
 		return nil
 	}
 	return s
+}
+
+// forms returns the ways in which a shell prints a value. The whitespace around it is left out of all of
+// them, since $T and $(...) drop some or all of that. Within it, an unquoted $T is split into words,
+// which `echo` joins with a space, a loop with a newline, and `printf %s` with nothing.
+func forms(value string) []string {
+	value = strings.TrimSpace(value)
+	all := []string{value}
+	words := strings.FieldsFunc(value, func(r rune) bool { return r == ' ' || r == '\t' || r == '\n' })
+	for _, separator := range []string{" ", "\n", ""} {
+		if joined := strings.Join(words, separator); len(joined) >= MinLength {
+			all = append(all, joined)
+		}
+	}
+	return all
 }
 
 func (s *Set) add(value, label string) {

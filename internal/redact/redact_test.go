@@ -124,6 +124,22 @@ func TestForTerminalMatchesBothLineEnds(t *testing.T) {
 	}
 }
 
+func TestWhitespaceThatAShellChanges(t *testing.T) {
+	for _, c := range []struct{ value, printed, want string }{
+		{"password ", "password\n", "[redacted:T]\n"},
+		{"password\n", "password\n", "[redacted:T]\n"},
+		{"\t password\r\n", "<password\r>", "<[redacted:T]\r>"},
+		{"\ufeff password", "\ufeff password", "[redacted:T]"},
+		{"first\r\n\r\nsecond\r\n", "first\r \r second\r\n", "[redacted:T]\r\n"},
+		{"pass \t word", "pass word, pass\nword, password", "[redacted:T], [redacted:T], [redacted:T]"},
+		{"a        b", "a b, ab, a        b", "a b, ab, [redacted:T]"}, // too short to be told from other output
+	} {
+		if got := New(map[string]string{"T": c.value}).String(c.printed); got != c.want {
+			t.Errorf("%q printed as %q gave %q, want %q", c.value, c.printed, got, c.want)
+		}
+	}
+}
+
 type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
