@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 
 	"github.com/berth-ssh/berth/internal/terminal"
 )
@@ -12,8 +11,6 @@ import (
 const (
 	// followChunk is the most that a follower is given at once.
 	followChunk = 64 << 10
-	// matchWindow is how far back a match may begin from the output that completes it.
-	matchWindow = 16 << 10
 )
 
 // ErrNoMatch is for a session that ended without printing what was waited for.
@@ -121,35 +118,6 @@ func (s *Session) Follow(ctx context.Context, q Query, take func(Reading) error)
 		}
 	}
 	return context.Cause(ctx)
-}
-
-// Match waits until the plain text of the output from since on matches. Text is the match, and Next is beyond it.
-func (s *Session) Match(ctx context.Context, pattern *regexp.Regexp, since int64) (Reading, error) {
-	var window string
-	var found Reading
-	matched := errors.New("matched")
-	err := s.Follow(ctx, Query{Since: since, Plain: true}, func(r Reading) error {
-		if r.Skipped > 0 {
-			window = ""
-		}
-		window = window[max(0, len(window)-matchWindow):] + r.Text
-		found.Next, found.Skipped, found.Untrusted = r.Next, found.Skipped+r.Skipped, true
-		at := pattern.FindStringIndex(window)
-		if at == nil {
-			return nil
-		}
-		found.Text = window[at[0]:at[1]]
-		return matched
-	})
-	switch {
-	case errors.Is(err, matched):
-		return found, nil
-	case err == nil && s.released.Load():
-		return found, &s.outcome.Cause
-	case err == nil:
-		return found, ErrNoMatch
-	}
-	return found, err
 }
 
 // Wait returns the outcome, once all the output is there to be read.
