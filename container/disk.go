@@ -1,6 +1,7 @@
 package container
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -72,7 +73,7 @@ func moveIn(spec Spec, size int64, at string) error {
 	if err := v.Mount(at); err != nil {
 		return err
 	}
-	if err := v.Copy(spec.Home, filepath.Join(at, "home")); err != nil {
+	if err := v.Copy(context.Background(), spec.Home, filepath.Join(at, "home")); err != nil {
 		return err
 	}
 	if err := disk.Rename(unfinished, spec.Disk.File); err != nil {
@@ -95,7 +96,7 @@ func moveOut(spec Spec, at string) error {
 	if err := errors.Join(disk.RemoveTree(copied), v.Mount(at)); err != nil {
 		return err
 	}
-	if err := v.Copy(filepath.Join(at, "home"), copied); err != nil {
+	if err := v.Copy(context.Background(), filepath.Join(at, "home"), copied); err != nil {
 		if errors.Is(err, volume.ErrTooSmall) {
 			err = unix.ENOSPC
 		}

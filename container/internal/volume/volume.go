@@ -122,19 +122,6 @@ func (v *Volume) Resize(size int64) error {
 	return v.file.Truncate(size)
 }
 
-// Copy copies a tree into or out of the volume, and returns once that is on the disk. It follows no link.
-func (v *Volume) Copy(from, to string) error {
-	if err := v.run("cp", "-a", "-T", from, to); err != nil {
-		return err
-	}
-	dir, err := os.Open(to)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return unix.Syncfs(int(dir.Fd()))
-}
-
 // run keeps what the program prints out of its error, since that can name a workspace's files.
 func (v *Volume) run(name string, args ...string) error {
 	cmd := exec.Command(program(name), args...)
