@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/console"
+	"github.com/berth-ssh/berth/internal/names"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
@@ -146,6 +147,7 @@ func (in *invocation) tree() *cobra.Command {
 	root.CompletionOptions.DisableDefaultCmd = in.caller != nil
 	root.Version = in.Version
 	root.SetVersionTemplate("berth {{.Version}}\n")
+	root.SetFlagErrorFunc(in.flagError)
 
 	flags := root.PersistentFlags()
 	flags.StringVar(&in.source.File, "config", "", "read the configuration from `FILE` (default $BERTH_CONFIG, else /etc/berth/berth.toml)")
@@ -166,6 +168,20 @@ func (in *invocation) tree() *cobra.Command {
 	return root
 }
 
+// flagError blames a misspelt command, if there is one, and not the flags that were meant for it.
+func (in *invocation) flagError(c *cobra.Command, err error) error {
+	if !c.HasSubCommands() {
+		return err
+	}
+	_, rest, _ := c.Root().Find(in.args)
+	c.FParseErrWhitelist.UnknownFlags = true
+	_ = c.ParseFlags(rest) // the words before a bad flag are enough
+	if words := c.Flags().Args(); len(words) > 0 {
+		return c.RunE(c, words)
+	}
+	return err
+}
+
 // group is a command that only holds others.
 func group(name, short, example string, commands ...*cobra.Command) *cobra.Command {
 	c := &cobra.Command{Use: name, Short: short, Example: example, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2}
@@ -174,7 +190,7 @@ func group(name, short, example string, commands ...*cobra.Command) *cobra.Comma
 			return c.Help()
 		}
 		if similar := c.SuggestionsFor(args[0]); len(similar) > 0 {
-			return fmt.Errorf("unknown command %.40q; the nearest is `%s %s`", args[0], c.CommandPath(), similar[0])
+			return fmt.Errorf("unknown command %.40q; the nearest is `%s %s`", args[0], c.CommandPath(), names.Nearest(args[0], similar))
 		}
 		return fmt.Errorf("unknown command %.40q", args[0])
 	}
