@@ -2,6 +2,9 @@ package container
 
 import (
 	"fmt"
+	"os"
+	"strconv"
+	"strings"
 
 	"github.com/opencontainers/cgroups"
 	"github.com/opencontainers/runc/libcontainer/configs"
@@ -26,7 +29,10 @@ const (
 
 	// maxTerminals keeps one workspace from using up the host's kernel.pty.max.
 	maxTerminals = 256
-	cpuPeriod    = 100_000 // microseconds
+	// inotifyShares is how many workspaces it takes to use up the host's inotify instances or watches.
+	// A smaller share would be too few watches for an editor and a dev server on a large project.
+	inotifyShares = 4
+	cpuPeriod     = 100_000 // microseconds
 
 	plain  = unix.MS_NOSUID | unix.MS_NODEV
 	noExec = plain | unix.MS_NOEXEC
@@ -85,6 +91,8 @@ func sandbox(spec Spec, l layout, tree cgroup.Tree) *configs.Config {
 			"user.max_user_namespaces":            "0", // a new one would bring capabilities
 			"net.ipv4.ip_unprivileged_port_start": "0",
 			"kernel.shm_rmid_forced":              "1", // or a segment holds memory after its process is killed
+			"user.max_inotify_instances":          inotifyShare("instances", 128),
+			"user.max_inotify_watches":            inotifyShare("watches", 8192),
 		},
 		Cgroups:     &cgroups.Cgroup{Path: string(tree), Resources: resources},
 		OomScoreAdj: new(500), // a host short of memory takes from workspaces before the daemon
@@ -99,6 +107,18 @@ func sandbox(spec Spec, l layout, tree cgroup.Tree) *configs.Config {
 		}, l.hidden...),
 		ReadonlyPaths: []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"},
 	}
+}
+
+// inotifyShare is a container's part of one of the host's limits, or of the kernel's least default if that cannot be read.
+// The kernel charges what a user namespace takes to its owner too, who is the daemon's user. The same
+// rule makes the limit hold in the namespace that the guest nests when there is no root.
+func inotifyShare(name string, least int) string {
+	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_" + name)
+	limit, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil {
+		limit = least
+	}
+	return strconv.Itoa(limit / inotifyShares)
 }
 
 // scratch gives the options of a tmpfs for everyone. Inodes take memory that size does not count.
