@@ -98,7 +98,8 @@ func hashOf(line []byte) string {
 // pairing returns what a record opens or closes, or "" if it does neither.
 func (r Record) pairing() (subject string, opens bool) {
 	noun, verb, _ := strings.Cut(r.Event, ".")
-	if opens = verb == "open" || verb == "start"; !opens && verb != "close" && verb != "stop" {
+	opens = verb == "open" || verb == "start"
+	if !opens && verb != "close" && verb != "stop" {
 		return "", false
 	}
 	switch noun {

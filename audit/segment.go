@@ -68,7 +68,8 @@ func (s *segment) reserve(room int64) (err error) {
 		for errors.Is(err, unix.EINTR) {
 			err = unix.Fallocate(int(s.Fd()), unix.FALLOC_FL_KEEP_SIZE, s.allocated, length)
 		}
-		if s.unsupported = errors.Is(err, unix.EOPNOTSUPP); err == nil || s.unsupported {
+		s.unsupported = errors.Is(err, unix.EOPNOTSUPP)
+		if err == nil || s.unsupported {
 			s.allocated += length
 			return nil
 		}

@@ -68,7 +68,8 @@ func Verify(ctx context.Context, dir, head string) (Report, error) {
 			return ctx.Err()
 		})
 		v.at.Line++
-		if v.report.Torn = r.unfinished > 0; err == nil && v.report.Torn && !current {
+		v.report.Torn = r.unfinished > 0
+		if err == nil && v.report.Torn && !current {
 			return v.damage("is cut short")
 		}
 		return err

@@ -68,33 +68,36 @@ func (c *Container) track(p *Process) {
 // has stayed exhausted since the last look, it kills the session that holds the
 // most: the kernel would not, and nobody could start a shell to do it.
 func (c *Container) look() {
+	if culprit := c.review(); culprit != nil {
+		_ = culprit.Kill() // the next refused fork brings another try
+	}
+}
+
+// review is the part of look that needs the mutex. It returns the session to kill, if any.
+func (c *Container) review() (culprit *Process) {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	for _, p := range c.processes {
 		c.collect(p)
 	}
 	if len(c.processes) == 0 {
 		c.watch.timer = nil
-		c.mu.Unlock()
-		return
+		return nil
 	}
 	refused := c.strain.Read().RefusedForks
 	pressed := c.watch.choked || refused > c.watch.refusedForks
 	choked := pressed && c.tree.Tasks() >= c.record.Pids*9/10
-	var culprit *Process
 	if choked && c.watch.choked {
 		culprit, choked = c.largest(), false
 		culprit.killedForPids = true
 	}
 	c.watch.refusedForks, c.watch.choked = refused, choked
-	if c.watch.interval = min(2*c.watch.interval, quietInterval); pressed || c.lingering() {
+	c.watch.interval = min(2*c.watch.interval, quietInterval)
+	if pressed || c.lingering() {
 		c.watch.interval = watchInterval
 	}
 	c.watch.timer.Reset(c.watch.interval)
-	c.mu.Unlock()
-
-	if culprit != nil {
-		_ = culprit.Kill() // the next refused fork brings another try
-	}
+	return culprit
 }
 
 // lingering reports whether a session's end can be found only by looking. A gate announces its own.

@@ -52,22 +52,29 @@ func (c *Container) call(call wire.Call) (a relayAnswer, err error) {
 	return relayAnswer{}, err
 }
 
-func (c *Container) callOnce(call wire.Call) (relayAnswer, error) {
+// enlist numbers a call, and returns the relay to send it to and where its answer will come.
+func (c *Container) enlist(call *wire.Call) (*wire.Conn, <-chan relayAnswer, error) {
 	r := &c.relay
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.conn == nil {
 		if err := c.startRelay(); err != nil {
-			r.mu.Unlock()
-			return relayAnswer{}, err
+			return nil, nil, err
 		}
 	}
 	r.lastID++
 	call.ID = r.lastID
-	answer, conn := make(chan relayAnswer, 1), r.conn
+	answer := make(chan relayAnswer, 1)
 	r.waiting[call.ID] = answer
 	r.idle.Reset(relayLinger)
-	r.mu.Unlock()
+	return r.conn, answer, nil
+}
 
+func (c *Container) callOnce(call wire.Call) (relayAnswer, error) {
+	conn, answer, err := c.enlist(&call)
+	if err != nil {
+		return relayAnswer{}, err
+	}
 	stuck := time.AfterFunc(guestTimeout, func() { conn.Close() })
 	defer stuck.Stop()
 	if conn.Send(call) != nil {
@@ -130,17 +137,13 @@ func duplicates(fd, n int) (fds []int, err error) {
 }
 
 func (c *Container) listenToRelay(conn *wire.Conn, process *Process) {
-	r := &c.relay
 	for {
 		var a relayAnswer
 		var err error
 		if a.fds, err = conn.Receive(&a.Reply); err != nil {
 			break
 		}
-		r.mu.Lock()
-		answer := r.waiting[a.ID]
-		delete(r.waiting, a.ID)
-		r.mu.Unlock()
+		answer := c.relay.take(a.ID)
 		if answer == nil {
 			wire.CloseAll(a.fds)
 			break
@@ -149,14 +152,27 @@ func (c *Container) listenToRelay(conn *wire.Conn, process *Process) {
 	}
 	conn.Close()
 	c.disown(conn)
+	c.relay.ended()
+	_ = process.Kill() // in case it was stopped, and cannot see the end of its input
+	process.Close()
+}
 
+// take returns where a call waits for its answer, once. It is nil for any other ID.
+func (r *relayClient) take(id uint64) chan<- relayAnswer {
 	r.mu.Lock()
+	defer r.mu.Unlock()
+	answer := r.waiting[id]
+	delete(r.waiting, id)
+	return answer
+}
+
+// ended fails the calls that wait. The next call starts another relay.
+func (r *relayClient) ended() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.idle.Stop()
 	for _, answer := range r.waiting {
 		close(answer)
 	}
 	r.conn, r.waiting = nil, nil
-	r.mu.Unlock()
-	_ = process.Kill() // in case it was stopped, and cannot see the end of its input
-	process.Close()
 }

@@ -26,11 +26,10 @@ func NewWriter(to io.Writer) *Writer {
 }
 
 func (w *Writer) Write(p []byte) (written int, err error) {
-	w.mu.Lock()
-	if !w.sending && w.err == nil && len(p) < small {
-		w.mu.Unlock()
+	if len(p) < small && w.idle() {
 		return w.to.Write(p)
 	}
+	w.mu.Lock()
 	defer w.mu.Unlock()
 	for written < len(p) && w.err == nil {
 		if w.length == Size {
@@ -50,21 +49,33 @@ func (w *Writer) Write(p []byte) (written int, err error) {
 	return written, w.err
 }
 
-func (w *Writer) send() {
+func (w *Writer) idle() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.waiting != nil {
-		buffer, length, err := w.waiting, w.length, w.err
-		w.waiting, w.length = nil, 0
-		w.changed.Signal()
-		w.mu.Unlock()
+	return !w.sending && w.err == nil
+}
+
+func (w *Writer) send() {
+	var err error
+	for {
+		buffer, length := w.next(err)
+		if buffer == nil {
+			return
+		}
 		if err == nil {
 			_, err = w.to.Write(buffer[:length])
 		}
 		Return(buffer)
-		w.mu.Lock()
-		w.err = err
 	}
-	w.sending = false
+}
+
+// next notes how the last send went, and takes what waits. If nothing does, the sending is over.
+func (w *Writer) next(err error) (buffer *[Size]byte, length int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	buffer, length = w.waiting, w.length
+	w.waiting, w.length = nil, 0
+	w.sending, w.err = buffer != nil, err
 	w.changed.Signal()
+	return buffer, length
 }

@@ -40,9 +40,23 @@ type reading struct {
 
 // Size returns the last known size of a tree, or 0 before there is one. changing says whether it is in use now.
 func (g *Gauge) Size(path string, changing bool) int64 {
+	r, done, wait := g.ask(path, changing)
+	if done != nil {
+		select {
+		case <-done:
+		case <-time.After(wait):
+		}
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	r := g.trees[path]
+	return r.size
+}
+
+// ask queues a walk if one is due. It returns the tree's reading, the end of its walk if it has one, and how long to wait for that.
+func (g *Gauge) ask(path string, changing bool) (r *reading, done <-chan struct{}, wait time.Duration) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	r = g.trees[path]
 	if r == nil {
 		if g.trees == nil {
 			g.trees = map[string]*reading{}
@@ -53,24 +67,16 @@ func (g *Gauge) Size(path string, changing bool) int64 {
 	now := time.Now()
 	if r.done == nil && !r.final && (!changing || now.After(r.due)) {
 		r.done, r.final = make(chan struct{}), !changing
-		if g.queue = append(g.queue, r); !g.walking {
+		g.queue = append(g.queue, r)
+		if !g.walking {
 			g.walking = true
 			go g.walk()
 		}
 	}
-	if done := r.done; done != nil {
-		if now.Sub(g.waitUntil) > patiencePeriod {
-			g.waitUntil = now.Add(patience)
-		}
-		wait := g.waitUntil.Sub(now)
-		g.mu.Unlock()
-		select {
-		case <-done:
-		case <-time.After(wait):
-		}
-		g.mu.Lock()
+	if r.done != nil && now.Sub(g.waitUntil) > patiencePeriod {
+		g.waitUntil = now.Add(patience)
 	}
-	return r.size
+	return r, r.done, g.waitUntil.Sub(now)
 }
 
 // Changes says that a tree is about to be used again.
@@ -90,19 +96,31 @@ func (g *Gauge) Forget(path string) {
 }
 
 func (g *Gauge) walk() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for len(g.queue) > 0 {
-		r := g.queue[0]
-		g.queue = g.queue[1:]
-		g.mu.Unlock()
+	for r := g.next(); r != nil; r = g.next() {
 		began := time.Now()
 		ctx, cancel := context.WithTimeout(context.Background(), walkTimeout)
 		size := Measure(ctx, r.path)
 		cancel()
-		g.mu.Lock()
-		close(r.done)
-		r.size, r.done, r.due = size, nil, time.Now().Add(max(minAge, restFactor*time.Since(began)))
+		g.finish(r, size, time.Since(began))
 	}
-	g.walking = false
+}
+
+// next takes a reading from the queue. If there is none, the walking is over.
+func (g *Gauge) next() *reading {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.queue) == 0 {
+		g.walking = false
+		return nil
+	}
+	r := g.queue[0]
+	g.queue = g.queue[1:]
+	return r
+}
+
+func (g *Gauge) finish(r *reading, size int64, took time.Duration) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	close(r.done)
+	r.size, r.done, r.due = size, nil, time.Now().Add(max(minAge, restFactor*took))
 }

@@ -80,7 +80,8 @@ func (p *packer) add(path string) error {
 }
 
 func (p *packer) addDirectory(header *tar.Header, device uint64) error {
-	if header.Typeflag = tar.TypeDir; header.Name == "." {
+	header.Typeflag = tar.TypeDir
+	if header.Name == "." {
 		p.device = device
 	}
 	if err := p.archive.WriteHeader(header); err != nil || device != p.device {

@@ -38,7 +38,8 @@ func openLayout(path, tag string) (source, error) {
 		if index, err = index.ImageIndex(chosen.Digest); err == nil {
 			err = verifyManifest(index, chosen)
 		}
-		if tag = ""; err != nil {
+		tag = ""
+		if err != nil {
 			return source{}, err
 		}
 	}

@@ -43,10 +43,12 @@ func (u *unpacker) charge(size int64) error {
 		return u.tooLarge()
 	}
 	u.bytes += size
-	if u.entries++; u.entries > u.limits.entries {
+	u.entries++
+	if u.entries > u.limits.entries {
 		return fmt.Errorf("the image has more than %d files", u.limits.entries)
 	}
-	if u.unchecked += size + blockSize; u.unchecked < checkEvery {
+	u.unchecked += size + blockSize
+	if u.unchecked < checkEvery {
 		return nil
 	}
 	u.unchecked = 0

@@ -92,7 +92,8 @@ func (s *Store) join(ref Reference, wanted bool) (*pull, error) {
 func (s *Store) leave(p *pull) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if p.waiting--; p.waiting == 0 && !p.wanted {
+	p.waiting--
+	if p.waiting == 0 && !p.wanted {
 		p.abandoned = true
 		p.cancel(context.Canceled)
 	}
@@ -106,7 +107,8 @@ func (s *Store) begin(ref Reference) *pull {
 	s.pulls[ref.String()] = p
 	s.pulling.Go(func() {
 		defer close(p.done)
-		if p.image, p.err = s.fetch(ctx, ref, p); p.err != nil && ctx.Err() != nil {
+		p.image, p.err = s.fetch(ctx, ref, p)
+		if p.err != nil && ctx.Err() != nil {
 			p.err = context.Cause(ctx)
 		}
 		p.stalled.Stop()

@@ -70,7 +70,8 @@ func (s *Store) setAside(choose func(all []Image) ([]Image, error)) (chosen []Im
 	var nameless []string
 	if err := s.change(func(x index) {
 		for _, i := range chosen {
-			if delete(x.Names, i.Name); len(keysOf(x.Names, i.ID)) == 0 {
+			delete(x.Names, i.Name)
+			if len(keysOf(x.Names, i.ID)) == 0 {
 				x.drop(i.ID)
 				nameless = append(nameless, s.root(i.ID))
 			}

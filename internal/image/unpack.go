@@ -120,7 +120,8 @@ func (u *unpacker) makeDir(name string) error {
 }
 
 func (u *unpacker) remember(name string) error {
-	if u.names += len(name); u.names > maxNames {
+	u.names += len(name)
+	if u.names > maxNames {
 		return errors.New("the layer's paths are too many and too long")
 	}
 	return nil
@@ -141,7 +142,8 @@ func (u *unpacker) write(header *tar.Header, content io.Reader) error {
 	}
 	if u.uid != 0 { // who must be able to fill, read and remove the tree without privilege
 		header.Uid, header.Gid = u.uid, u.gid
-		if header.Mode |= 0o400; header.Typeflag == tar.TypeDir {
+		header.Mode |= 0o400
+		if header.Typeflag == tar.TypeDir {
 			header.Mode |= 0o700
 		}
 	}

@@ -22,7 +22,8 @@ func Delegated() (top Tree, ok bool) {
 	}
 	own := groups[""]
 	for group := own; strings.HasPrefix(group, "/") && Tree(group).writable(); group = path.Dir(group) {
-		if top = Tree(group); group == "/" {
+		top = Tree(group)
+		if group == "/" {
 			break
 		}
 	}

@@ -40,7 +40,8 @@ type addressRanges struct {
 
 // canonical gives the IPv4 address that an IPv6 one only spells differently (RFC 4291, section 2.5.5.2; RFC 6052).
 func canonical(address netip.Addr) netip.Addr {
-	if address = address.WithZone("").Unmap(); ranges().nat64.Contains(address) {
+	address = address.WithZone("").Unmap()
+	if ranges().nat64.Contains(address) {
 		bytes := address.As16()
 		return netip.AddrFrom4([4]byte(bytes[12:]))
 	}

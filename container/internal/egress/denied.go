@@ -83,7 +83,8 @@ func (d *denials) list() (all []Denial) {
 func (p *Policy) refusal(to route, own []netip.Addr) Refusal {
 	r, entry := Refusal{Host: to.name, Port: to.port, Reason: NotListed}, to.name
 	if address := canonical(to.address); address.IsValid() && to.name != HostName && (to.name == "" || p.allowsName(to.name, to.port)) {
-		if entry = address.String(); !scopeOf(address, slices.Concat(own, p.Own)).public {
+		entry = address.String()
+		if !scopeOf(address, slices.Concat(own, p.Own)).public {
 			r.Reason = NotPublic
 		}
 		r.Host = cmp.Or(r.Host, entry)

@@ -50,7 +50,8 @@ func (g *Gateway) takeConnection(inside *net.TCPConn) {
 		if err == nil {
 			join(ctx, inside, outside)
 		}
-		if g.release(f); err != nil { // in this order, a program that tries again at once finds its place free
+		g.release(f) // first, so that a program that tries again at once finds its place free
+		if err != nil {
 			reset(inside)
 		}
 	})
@@ -101,7 +102,8 @@ func (g *Gateway) connect(ctx context.Context, f *flow, target netip.AddrPort) (
 		return nil, err
 	}
 	first := routes[0]
-	if routes = slices.DeleteFunc(routes, func(to route) bool { return !p.allows(to, own) }); len(routes) == 0 {
+	routes = slices.DeleteFunc(routes, func(to route) bool { return !p.allows(to, own) })
+	if len(routes) == 0 {
 		g.denials.add(p.refusal(first, own))
 		return nil, errRefused
 	}

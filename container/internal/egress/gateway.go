@@ -127,9 +127,14 @@ func (g *Gateway) serve(socket io.Closer, takeOne func() error) {
 
 // Close cuts every connection, and returns when the work has ended.
 func (g *Gateway) Close() error {
-	g.mu.Lock()
-	g.cancel()
-	g.mu.Unlock()
+	g.stop()
 	g.workers.Wait()
 	return nil
+}
+
+// stop takes the lock so that serve starts no worker afterwards.
+func (g *Gateway) stop() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.cancel()
 }

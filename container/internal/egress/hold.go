@@ -32,21 +32,16 @@ func (g *Gateway) HoldConnections(fd int) error {
 }
 
 func (g *Gateway) takeSYN(q queue, s syn) {
-	g.mu.Lock()
-	repeated := g.dialing[s.attempt]
-	g.mu.Unlock()
-	if repeated {
+	if !g.beginAttempt(s.attempt) {
 		q.drop(s)
 		return
 	}
 	ctx, f := g.admit(s.target)
 	if f == nil {
+		g.endAttempt(s.attempt)
 		q.refuse(s)
 		return
 	}
-	g.mu.Lock()
-	g.dialing[s.attempt] = true
-	g.mu.Unlock()
 	g.workers.Go(func() {
 		outside, err := g.connect(ctx, f, s.target)
 		if err == nil {
@@ -57,21 +52,40 @@ func (g *Gateway) takeSYN(q queue, s syn) {
 		}
 		g.release(f)
 		if err != nil {
-			g.mu.Lock()
-			delete(g.dialing, s.attempt)
-			g.mu.Unlock()
+			g.endAttempt(s.attempt)
 			q.refuse(s)
 		}
 	})
 }
 
+// beginAttempt reports false for a retransmission of a packet that is held.
+func (g *Gateway) beginAttempt(a attempt) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	repeated := g.dialing[a]
+	g.dialing[a] = true
+	return !repeated
+}
+
+func (g *Gateway) endAttempt(a attempt) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.dialing, a)
+}
+
+// expect returns where handOver will put a connection for target.
+func (g *Gateway) expect(target netip.AddrPort) chan *net.TCPConn {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	arrival := make(chan *net.TCPConn, 1)
+	g.awaited[target] = append(g.awaited[target], arrival)
+	return arrival
+}
+
 // awaitArrival lets a packet go on to the listener, and returns a connection that came there for its target, or nil.
 // Any such will do: the redirection may have changed the source port.
 func (g *Gateway) awaitArrival(ctx context.Context, q queue, s syn) (inside *net.TCPConn) {
-	arrival := make(chan *net.TCPConn, 1)
-	g.mu.Lock()
-	g.awaited[s.target] = append(g.awaited[s.target], arrival)
-	g.mu.Unlock()
+	arrival := g.expect(s.target)
 	q.pass(s)
 	select {
 	case inside = <-arrival:
@@ -81,7 +95,8 @@ func (g *Gateway) awaitArrival(ctx context.Context, q queue, s syn) (inside *net
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	delete(g.dialing, s.attempt)
-	if g.forget(s.target, arrival); len(arrival) > 0 {
+	g.forget(s.target, arrival)
+	if len(arrival) > 0 {
 		return <-arrival
 	}
 	return inside

@@ -73,7 +73,8 @@ func pending(conn *net.TCPConn) (n int, err error) {
 		return 0, err
 	}
 	waitErr := raw.Read(func(fd uintptr) bool {
-		if n, _ = unix.IoctlGetInt(int(fd), unix.SIOCINQ); n > 0 {
+		n, _ = unix.IoctlGetInt(int(fd), unix.SIOCINQ)
+		if n > 0 {
 			err = nil
 			return true
 		}

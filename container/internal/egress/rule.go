@@ -43,7 +43,8 @@ func parseRule(text string) (r Rule, err error) {
 	host := text
 	if h, port, err := net.SplitHostPort(text); err == nil {
 		n, err := strconv.ParseUint(port, 10, 16)
-		if host, r.port = h, uint16(n); err != nil || n == 0 {
+		host, r.port = h, uint16(n)
+		if err != nil || n == 0 {
 			return r, errors.New("has no port from 1 to 65535 after its colon")
 		}
 	} else if strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
@@ -75,7 +76,8 @@ func (r Rule) checkNetwork() (Rule, error) {
 		return r, fmt.Errorf("has bits set past its length; the network is %q", r.network.Masked())
 	}
 	if address := canonical(r.network.Addr()); address != r.network.Addr() {
-		if r.network = netip.PrefixFrom(address, r.network.Bits()-96); !r.network.IsValid() {
+		r.network = netip.PrefixFrom(address, r.network.Bits()-96)
+		if !r.network.IsValid() {
 			return r, errors.New("mixes IPv4 and IPv6; give the IPv4 network")
 		}
 	}

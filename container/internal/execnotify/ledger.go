@@ -75,9 +75,9 @@ func (l *Ledger) take() *notification {
 // give frees a slot. What is in it stays until its next use, since only the kernel can say whether a call still waits.
 func (l *Ledger) give(slot *notification) {
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.used[(uintptr(unsafe.Pointer(slot))-uintptr(unsafe.Pointer(l.slots)))/unsafe.Sizeof(*slot)] = false
-	l.mu.Unlock()
-	<-l.room
+	<-l.room // never waits: the slot has its token there
 }
 
 // Unanswered returns the calls that an earlier daemon received on this listener

@@ -53,7 +53,8 @@ func (m *memory) from(address uint64) ([]byte, error) {
 	b := &m.blocks[m.next]
 	n, _ := unix.ProcessVMReadv(m.thread, []unix.Iovec{{Base: &b.bytes[0], Len: blockSize}},
 		[]unix.RemoteIovec{{Base: uintptr(start), Len: blockSize}}, 0)
-	if b.address, b.filled = start, n == blockSize; !b.filled {
+	b.address, b.filled = start, n == blockSize
+	if !b.filled {
 		return nil, unix.EFAULT
 	}
 	return b.bytes[offset:], nil
@@ -98,7 +99,8 @@ func (m *memory) texts(address uint64) (texts []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if m.total += len(text) + 9; m.total > maxTotal {
+		m.total += len(text) + 9
+		if m.total > maxTotal {
 			return nil, unix.E2BIG
 		}
 		texts = append(texts, text)

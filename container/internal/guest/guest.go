@@ -84,7 +84,8 @@ func (g *guest) accept(exits exits, listener *os.File, hello wire.Hello) error {
 		return os.NewSyscallError("accept", err)
 	}
 	g.socket = os.NewFile(uintptr(fd), "daemon")
-	if g.greet(wire.New(g.socket), hello); hello.Error != "" {
+	g.greet(wire.New(g.socket), hello)
+	if hello.Error != "" {
 		return errors.New(hello.Error)
 	}
 	return nil

@@ -15,7 +15,8 @@ const (
 // It does so once due bytes have been allocated, and returns when it is due next.
 func tidy(due uint64) (next uint64) {
 	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	if metrics.Read(sample); sample[0].Value.Uint64() < due {
+	metrics.Read(sample)
+	if sample[0].Value.Uint64() < due {
 		return due
 	}
 	freeOSMemory()

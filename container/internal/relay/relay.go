@@ -114,7 +114,8 @@ func listenTCP(address string) ([]socket, error) {
 			return []socket{v4.(socket)}, nil
 		}
 		// With only one family, "localhost" would reach the client or another program by chance.
-		if v4.Close(); port != "0" || try == portTries {
+		v4.Close()
+		if port != "0" || try == portTries {
 			return nil, err
 		}
 	}

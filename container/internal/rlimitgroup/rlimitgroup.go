@@ -69,7 +69,8 @@ func (s Session) Kill() error {
 			empty++
 			continue
 		}
-		if empty = 0; time.Now().After(deadline) {
+		empty = 0
+		if time.Now().After(deadline) {
 			return fmt.Errorf("processes are still there %s after SIGKILL", killTimeout)
 		}
 		for id := range members {

@@ -115,7 +115,8 @@ func (b *builder) mkdir(dir string) {
 	if b.made[dir] {
 		return
 	}
-	if b.made[dir] = true; dir != "/" {
+	b.made[dir] = true
+	if dir != "/" {
 		b.mkdir(path.Dir(dir))
 	}
 	if b.err == nil {
@@ -135,18 +136,21 @@ func (b *builder) prepare(name string) string {
 }
 
 func (b *builder) link(name, target string) {
-	if name = b.prepare(name); b.err == nil {
+	name = b.prepare(name)
+	if b.err == nil {
 		b.do(os.Symlink(target, b.Dir+name))
 	}
 	b.own(name)
 }
 
 func (b *builder) write(name, text string, mode os.FileMode) {
-	if name = b.prepare(name); b.err != nil {
+	name = b.prepare(name)
+	if b.err != nil {
 		return
 	}
 	file, err := os.OpenFile(b.Dir+name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if b.do(err); err != nil {
+	b.do(err)
+	if err != nil {
 		return
 	}
 	_, err = file.WriteString(text)

@@ -49,7 +49,8 @@ func handleLimit() int {
 func (t *handleTable) open(path string, flags int, mode uint32) (uint32, error) {
 	slot := slices.Index(t.slots, nil)
 	if slot < 0 {
-		if slot = len(t.slots); slot >= t.limit {
+		slot = len(t.slots)
+		if slot >= t.limit {
 			return 0, unix.EMFILE
 		}
 		t.slots = append(t.slots, nil)

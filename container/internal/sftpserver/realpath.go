@@ -24,7 +24,8 @@ func (s *server) expandPath(r *request) error {
 	}
 	home := "."
 	if user != "" {
-		if home = s.users.home(user); home == "" {
+		home = s.users.home(user)
+		if home == "" {
 			return errNoSuchUser
 		}
 	}
@@ -67,7 +68,8 @@ func resolve(rest string) (resolved string, err error) {
 		case err != nil:
 			return "", err
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", unix.ELOOP
 		}
 		if path.IsAbs(target) {

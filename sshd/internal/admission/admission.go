@@ -108,7 +108,8 @@ func (q *Queue) remove(h *Handshake) {
 		return
 	}
 	q.total--
-	if q.bySource[h.source] = slices.Delete(waiting, i, i+1); len(waiting) == 1 {
+	q.bySource[h.source] = slices.Delete(waiting, i, i+1)
+	if len(waiting) == 1 {
 		delete(q.bySource, h.source)
 	}
 }

@@ -81,29 +81,38 @@ func (b *Budget) Input(channel ssh.Channel) *Input {
 }
 
 func (in *Input) Read(p []byte) (int, error) {
+	n, direct, err := in.readSwept(p)
+	if !direct {
+		return n, err
+	}
+	n, err = in.channel.Read(p)
+	in.budget.consumed(n)
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.reading = false
+	return n, err
+}
+
+// readSwept reads what a sweep has collected. If there is nothing, it sets reading, and the caller reads the channel directly.
+func (in *Input) readSwept(p []byte) (n int, direct bool, err error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for in.reading && in.swept.Len() == 0 {
 		in.changed.Wait()
 	}
 	if in.closed {
-		return 0, io.EOF
+		return 0, false, io.EOF
 	}
 	if in.swept.Len() > 0 {
-		n, _ := in.swept.Read(p)
+		n, _ = in.swept.Read(p)
 		in.budget.held.Add(-int64(n))
 		if in.swept.Len() == 0 {
 			in.swept = bytes.Buffer{}
 		}
-		return n, nil
+		return n, false, nil
 	}
 	in.reading = true
-	in.mu.Unlock()
-	n, err := in.channel.Read(p)
-	in.budget.consumed(n)
-	in.mu.Lock()
-	in.reading = false
-	return n, err
+	return 0, true, nil
 }
 
 // sweep empties the channel's queues. Its goroutines end with the next data, or with the channel.
@@ -128,27 +137,33 @@ func (in *Input) sweep() {
 func (in *Input) collect() {
 	queued := make([]byte, window)
 	n, _ := in.channel.Read(queued) // an end of input shows again at the next Read
-
-	in.mu.Lock()
-	over := false
-	if !in.closed {
-		in.swept.Write(queued[:n])
-		over = in.budget.held.Add(int64(n)) > in.budget.limit
-	}
-	in.reading = false
-	in.changed.Broadcast()
-	in.mu.Unlock()
-	if over {
+	if over := in.keep(queued[:n]); over {
 		in.budget.exceeded()
 	}
 }
 
+// keep ends a sweep, and reports whether its data have passed the limit.
+func (in *Input) keep(data []byte) (over bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if !in.closed {
+		in.swept.Write(data)
+		over = in.budget.held.Add(int64(len(data))) > in.budget.limit
+	}
+	in.reading = false
+	in.changed.Broadcast()
+	return over
+}
+
+func (b *Budget) forget(in *Input) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.inputs, in)
+}
+
 // Close gives back what the input holds.
 func (in *Input) Close() {
-	in.budget.mu.Lock()
-	delete(in.budget.inputs, in)
-	in.budget.mu.Unlock()
-
+	in.budget.forget(in)
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.closed = true
