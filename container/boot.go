@@ -1,11 +1,11 @@
 package container
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,7 +14,6 @@ import (
 	"github.com/opencontainers/runc/libcontainer"
 	"golang.org/x/sys/unix"
 
-	"github.com/berth-ssh/berth/container/internal/execnotify"
 	"github.com/berth-ssh/berth/container/internal/guest"
 	"github.com/berth-ssh/berth/container/internal/mountns"
 	"github.com/berth-ssh/berth/container/internal/wire"
@@ -78,6 +77,16 @@ type record struct {
 	GuestPID     int    `json:"guest_pid"`
 }
 
+// readRecord reads the record in a container's directory.
+func readRecord(dir string) (r record, err error) {
+	data, err := os.ReadFile(filepath.Join(dir, recordFile))
+	if err != nil {
+		return r, err
+	}
+	err = json.Unmarshal(data, &r)
+	return r, err
+}
+
 type fileID struct {
 	Device uint64 `json:"device"`
 	Inode  uint64 `json:"inode"`
@@ -93,6 +102,11 @@ func identify(path string) (fileID, error) {
 
 // Start starts a container. The caller runs at most one of each name.
 func (r *Runtime) Start(spec Spec) (*Container, error) {
+	return r.StartContext(context.Background(), spec)
+}
+
+// StartContext is Start, which gives up when ctx ends. Files that it was moving into a Disk or out of one stay where they were.
+func (r *Runtime) StartContext(ctx context.Context, spec Spec) (*Container, error) {
 	if spec.FirstID <= 0 || spec.Memory <= 0 || spec.Pids <= 0 {
 		return nil, errors.New("a container needs a uid range, a memory limit and a process limit")
 	}
@@ -105,18 +119,19 @@ func (r *Runtime) Start(spec Spec) (*Container, error) {
 		return nil, err
 	}
 	c := r.newContainer(spec.Name, record{FirstID: spec.FirstID, Memory: spec.Memory, Pids: spec.Pids, Started: time.Now(), NoteKey: rand.Text(), Image: spec.Image})
-	if err := c.boot(spec); err != nil {
+	if err := c.boot(ctx, spec); err != nil {
+		c.disconnect()
 		return nil, errors.Join(err, c.destroy())
 	}
 	go c.listen()
 	return c, nil
 }
 
-func (c *Container) boot(spec Spec) (err error) {
+func (c *Container) boot(ctx context.Context, spec Spec) (err error) {
 	var box *libcontainer.Container
 	l := layout{home: spec.Home, system: spec.System}
 	create := func() (err error) {
-		box, err = c.create(spec, &l)
+		box, err = c.create(ctx, spec, &l)
 		return err
 	}
 	if !rootless() && (spec.Image.Root != "" || len(spec.Mounts) > 0 || spec.Disk.Size > 0 || spec.Disk.exists()) {
@@ -138,7 +153,7 @@ func (c *Container) boot(spec Spec) (err error) {
 	if err := box.Exec(); err != nil {
 		return err
 	}
-	if err := c.connect(); err != nil {
+	if err := c.connect(ctx); err != nil {
 		return err
 	}
 	if err := c.guest.Send(wire.Request{Enter: &wire.Enter{}}, tasks...); err != nil {
@@ -160,8 +175,8 @@ func (c *Container) boot(spec Spec) (err error) {
 }
 
 // create leaves the container's first process waiting for Exec.
-func (c *Container) create(spec Spec, l *layout) (*libcontainer.Container, error) {
-	if err := c.layDisk(spec, l); err != nil {
+func (c *Container) create(ctx context.Context, spec Spec, l *layout) (*libcontainer.Container, error) {
+	if err := c.layDisk(ctx, spec, l); err != nil {
 		return nil, fmt.Errorf("prepare the disk: %w", err)
 	}
 	if err := c.layRoot(spec, l); err != nil {
@@ -236,79 +251,4 @@ func listen(path string) (*os.File, error) {
 		return nil, err
 	}
 	return file, nil
-}
-
-// connect dials the guest, checks its greeting, and takes over what it has kept.
-func (c *Container) connect() error {
-	socket, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: filepath.Join(c.runtime.dir(c.name), socketFile)})
-	if err != nil {
-		return fmt.Errorf("reach the guest: %w", err)
-	}
-	c.guest = wire.New(socket)
-	_ = socket.SetReadDeadline(time.Now().Add(guestTimeout))
-	var event wire.Event
-	fds, err := c.guest.Receive(&event)
-	wire.CloseAll(fds)
-	switch {
-	case err != nil:
-		return fmt.Errorf("the guest did not greet: %w", err)
-	case event.Hello == nil:
-		return errors.New("the guest did not greet")
-	case event.Hello.Version != wire.Version:
-		c.foreign = true
-		return socket.SetReadDeadline(time.Time{})
-	case event.Hello.Error != "":
-		return fmt.Errorf("the guest failed: %.200q", event.Hello.Error)
-	}
-	if c.ledger, err = execnotify.OpenLedger(filepath.Join(c.runtime.dir(c.name), ledgerFile)); err != nil {
-		return err
-	}
-	for range event.Hello.Sessions {
-		if err := c.receiveKept(); err != nil {
-			return err
-		}
-	}
-	return socket.SetReadDeadline(time.Time{})
-}
-
-// Adopt takes over a container that an earlier daemon left, provided that it
-// still runs with home as its /workspace. Otherwise it removes what is left of
-// the container and says why. See also Foreign and Adopted.
-func (r *Runtime) Adopt(name, home string) (*Container, error) {
-	c := r.newContainer(name, record{})
-	if err := c.adopt(home); err != nil {
-		return nil, errors.Join(err, c.destroy())
-	}
-	go c.listen()
-	return c, nil
-}
-
-func (c *Container) adopt(home string) error {
-	data, err := os.ReadFile(filepath.Join(c.runtime.dir(c.name), recordFile))
-	if err == nil {
-		err = json.Unmarshal(data, &c.record)
-	}
-	if err != nil {
-		return fmt.Errorf("it was starting or stopping: %w", err)
-	}
-	if id, err := identify(home); err != nil || id != c.record.Home {
-		return errors.New("its directory was removed or replaced")
-	}
-	if c.runtime.noCgroups != (c.record.PIDNamespace != 0) {
-		return errors.New("only one of the two daemons has cgroups")
-	}
-	if err := c.connect(); err != nil || c.runtime.noCgroups {
-		return err
-	}
-	ids, err := c.tree.SessionIDs()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, id := range ids {
-		if c.processes[id] == nil { // a start that never reached the guest, or a foreign guest's
-			p := c.newProcess(id)
-			p.exited = true
-			c.track(p)
-		}
-	}
-	return err
 }

@@ -80,9 +80,7 @@ func (c *Container) Start(command Command) (*Process, error) {
 	}
 	var report *net.UnixConn
 	p, err := c.start(command.request(c.record.Image), func(p *Process) (theirs []int, err error) {
-		c.mu.Lock()
-		p.launching = true
-		c.mu.Unlock()
+		p.beginLaunch()
 		if command.Terminal == nil {
 			if theirs, err = p.openPipes(c.hostID(wire.UID), command.Merged); err != nil {
 				return theirs, err
@@ -125,7 +123,8 @@ func (p *Process) awaitLaunch(socket *net.UnixConn, command Command) error {
 		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if p.gate = gate; c.processes[p.id] != p { // over already
+		p.gate = gate
+		if c.processes[p.id] != p { // over already
 			gate.Close()
 		}
 		return nil
@@ -171,7 +170,8 @@ func (c *Container) start(request *wire.Start, streams func(*Process) ([]int, er
 		p.Close()
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if p.launching = false; !p.exited {
+		p.launching = false
+		if !p.exited {
 			c.ended(p)
 		}
 		return nil, err

@@ -66,7 +66,7 @@ type Container struct {
 func (r *Runtime) newContainer(name string, rec record) *Container {
 	return &Container{
 		runtime: r, name: name, record: rec, tree: r.tree(name), strain: r.tree(name).Gauge(),
-		done: make(chan struct{}), installing: make(chan struct{}, 1),
+		done: make(chan struct{}), installing: make(chan struct{}, 1), network: network{asking: make(chan struct{}, 1)},
 		processes: map[string]*Process{}, sockets: map[io.Closer]bool{},
 	}
 }
@@ -121,12 +121,6 @@ func (c *Container) Release() {
 }
 
 func (c *Container) destroy() error {
-	if c.guest != nil {
-		c.guest.Close()
-	}
-	c.mu.Lock()
-	c.strain.Close() // if it failed before it listened
-	c.mu.Unlock()
 	err := c.runtime.destroy(c.name)
 	if c.init != nil {
 		_ = c.init.Signal(unix.SIGKILL)
@@ -151,9 +145,24 @@ func (c *Container) listen() {
 			break
 		}
 	}
-	c.guest.Close()
+	c.disconnect()
+}
 
+// disconnect closes what the daemon holds of the container, except the streams of its processes.
+func (c *Container) disconnect() {
+	if c.guest != nil {
+		c.guest.Close()
+	}
+	for socket := range c.forgetAll() {
+		socket.Close()
+	}
+	close(c.done)
+}
+
+// forgetAll ends the watch over the sessions, and returns the sockets that were open.
+func (c *Container) forgetAll() map[io.Closer]bool {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	for _, p := range c.processes {
 		p.vanish()
 	}
@@ -161,11 +170,7 @@ func (c *Container) listen() {
 	c.processes, c.sockets = nil, nil
 	c.watch.stop()
 	c.strain.Close()
-	c.mu.Unlock()
-	for socket := range sockets {
-		socket.Close()
-	}
-	close(c.done)
+	return sockets
 }
 
 // deliver takes over fds, or returns false for an event that nothing asked for.

@@ -22,6 +22,12 @@ type Disk struct {
 	Size int64
 }
 
+// unfinished ends the name of a file or tree that a move has not completed, or is done with.
+const unfinished = ".new"
+
+// wholeSize is Size in whole MiB.
+func (d Disk) wholeSize() int64 { return d.Size &^ (1<<20 - 1) }
+
 func (d Disk) exists() bool {
 	_, err := os.Lstat(d.File)
 	return d.File != "" && !errors.Is(err, os.ErrNotExist)
@@ -29,24 +35,33 @@ func (d Disk) exists() bool {
 
 // layDisk puts the files where the spec wants them. Each move counts only once it is
 // complete, which is when File comes or goes, so a crash in the middle loses nothing.
-func (c *Container) layDisk(spec Spec, l *layout) (err error) {
+func (c *Container) layDisk(ctx context.Context, spec Spec, l *layout) (err error) {
 	at := c.path("disk")
-	size := spec.Disk.Size &^ (1<<20 - 1)
+	size := spec.Disk.wholeSize()
 	switch exists := spec.Disk.exists(); {
 	case size == 0 && !exists:
 		return nil
 	case size == 0:
-		return moveOut(spec, at)
+		return diskError(spec, moveOut(ctx, spec, at))
 	case exists:
-		err = mountResized(spec.Disk.File, size, at)
+		err = errors.Join(mountResized(spec.Disk.File, size, at), disk.RemoveTreeContext(ctx, spec.Home+unfinished))
 	default:
-		err = moveIn(spec, size, at)
-	}
-	if errors.Is(err, volume.ErrTooSmall) {
-		return &SpecError{fmt.Sprintf("its files do not fit in its disk of %s; an operator must raise `disk`", units.BytesSize(float64(size)))}
+		err = moveIn(ctx, spec, size, at)
 	}
 	l.home, l.system = filepath.Join(at, "home"), filepath.Join(at, "system")
 	c.record.Capped = true
+	return diskError(spec, err)
+}
+
+// diskError words what an operator can mend.
+func diskError(spec Spec, err error) error {
+	switch {
+	case errors.Is(err, volume.ErrTooSmall):
+		return &SpecError{fmt.Sprintf("its files do not fit in its disk of %s; an operator must raise `disk`", units.BytesSize(float64(spec.Disk.wholeSize())))}
+	case errors.Is(err, volume.ErrDamaged):
+		return &SpecError{fmt.Sprintf("its %s in the state directory is damaged; an operator can repair it with e2fsck, "+
+			"restore it from a backup, or run `berth workspace delete %s`", filepath.Base(spec.Disk.File), spec.Name)}
+	}
 	return err
 }
 
@@ -62,10 +77,10 @@ func mountResized(file string, size int64, at string) error {
 	return v.Mount(at)
 }
 
-func moveIn(spec Spec, size int64, at string) error {
-	unfinished := spec.Disk.File + ".new"
-	defer os.Remove(unfinished)
-	v, err := volume.Create(unfinished, size)
+func moveIn(ctx context.Context, spec Spec, size int64, at string) error {
+	filling := spec.Disk.File + unfinished
+	defer os.Remove(filling)
+	v, err := volume.Create(filling, size)
 	if err != nil {
 		return err
 	}
@@ -73,45 +88,45 @@ func moveIn(spec Spec, size int64, at string) error {
 	if err := v.Mount(at); err != nil {
 		return err
 	}
-	if err := v.Copy(context.Background(), spec.Home, filepath.Join(at, "home")); err != nil {
+	if err := v.Copy(ctx, spec.Home, filepath.Join(at, "home")); err != nil {
 		return err
 	}
-	if err := disk.Rename(unfinished, spec.Disk.File); err != nil {
+	if err := disk.Rename(filling, spec.Disk.File); err != nil {
 		return err
 	}
-	empty := spec.Home + ".new"
+	empty := spec.Home + unfinished
 	if err := errors.Join(disk.RemoveTree(empty), os.Mkdir(empty, 0o700)); err != nil {
 		return err
 	}
-	return errors.Join(replace(spec.Home, empty), disk.RemoveTree(spec.System))
+	return errors.Join(replace(ctx, spec.Home, empty), disk.RemoveTree(spec.System))
 }
 
-func moveOut(spec Spec, at string) error {
+func moveOut(ctx context.Context, spec Spec, at string) error {
 	v, err := volume.Open(spec.Disk.File)
 	if err != nil {
 		return err
 	}
 	defer v.Close()
-	copied := spec.Home + ".new"
-	if err := errors.Join(disk.RemoveTree(copied), v.Mount(at)); err != nil {
+	copied := spec.Home + unfinished
+	if err := errors.Join(disk.RemoveTreeContext(ctx, copied), v.Mount(at)); err != nil {
 		return err
 	}
-	if err := v.Copy(context.Background(), filepath.Join(at, "home"), copied); err != nil {
+	if err := v.Copy(ctx, filepath.Join(at, "home"), copied); err != nil {
 		if errors.Is(err, volume.ErrTooSmall) {
 			err = unix.ENOSPC
 		}
-		return errors.Join(err, disk.RemoveTree(copied))
+		return errors.Join(err, disk.RemoveTreeContext(ctx, copied))
 	}
-	if err := replace(spec.Home, copied); err != nil {
+	if err := replace(ctx, spec.Home, copied); err != nil {
 		return err
 	}
 	return os.Remove(spec.Disk.File)
 }
 
 // replace puts one directory in the place of another, in one step.
-func replace(old, next string) error {
+func replace(ctx context.Context, old, next string) error {
 	if err := unix.Renameat2(unix.AT_FDCWD, next, unix.AT_FDCWD, old, unix.RENAME_EXCHANGE); err != nil {
 		return &os.LinkError{Op: "exchange", Old: next, New: old, Err: err}
 	}
-	return disk.RemoveTree(next)
+	return disk.RemoveTreeContext(ctx, next)
 }

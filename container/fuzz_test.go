@@ -14,7 +14,9 @@ func FuzzGuestMessages(f *testing.F) {
 	f.Add(`{"kept":{"id":"../x","names":["gate"]}}` + "\n" + `{"exited":{"id":"old"}}` + "\n" + `{"hello":{"version":2}}`)
 	f.Fuzz(func(t *testing.T, frames string) {
 		ends := socketPair(t)
-		c := (&Runtime{id: "fuzz"}).newContainer("fuzz", record{NoteKey: "key"})
+		r := &Runtime{}
+		r.id.Store(new("fuzz"))
+		c := r.newContainer("fuzz", record{NoteKey: "key"})
 		c.guest = wire.New(ends[0])
 		asked := c.newProcess("asked")
 		c.processes[asked.id] = asked

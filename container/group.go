@@ -78,7 +78,14 @@ func (p *Process) gateHungUp() (hungUp bool) {
 	return hungUp
 }
 
-// launched ends the time in which a process may be running though its gate has not arrived.
+// beginLaunch begins the time in which a process may be running though its gate has not arrived.
+func (p *Process) beginLaunch() {
+	p.container.mu.Lock()
+	defer p.container.mu.Unlock()
+	p.launching = true
+}
+
+// launched ends what beginLaunch began.
 func (p *Process) launched() {
 	p.container.mu.Lock()
 	defer p.container.mu.Unlock()

@@ -48,7 +48,9 @@ func TestAMisbehavingGuestIsCutOff(t *testing.T) {
 		"a second introduction": send(wire.Event{Hello: &wire.Hello{Version: wire.Version}}),
 	} {
 		ends := socketPair(t)
-		c := (&Runtime{id: "test"}).newContainer("test", record{})
+		r := &Runtime{}
+		r.id.Store(new("test"))
+		c := r.newContainer("test", record{})
 		c.guest = wire.New(ends[0])
 		p := c.newProcess("asked")
 		c.processes[p.id] = p

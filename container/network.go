@@ -8,13 +8,14 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/berth-ssh/berth/container/internal/egress"
 	"github.com/berth-ssh/berth/container/internal/wire"
+	"github.com/berth-ssh/berth/internal/netrule"
 )
 
 // Network is what a container may reach, and how. The zero value is nothing.
@@ -36,7 +37,7 @@ type Network struct {
 
 // CheckAllowedHost says what is wrong with an entry for Network.AllowHosts.
 func CheckAllowedHost(entry string) error {
-	_, err := egress.ParseRule(entry)
+	_, err := netrule.Parse(entry)
 	return err
 }
 
@@ -55,8 +56,10 @@ type Denial struct {
 
 // network is the daemon's end of a container's way out.
 type network struct {
-	mu      sync.Mutex
-	gateway *egress.Gateway
+	// gateway is nil until the first SetNetwork.
+	gateway atomic.Pointer[egress.Gateway]
+	// asking is full while a SetNetwork is under way. That call alone uses the fields below.
+	asking chan struct{}
 	// served counts the guest's sockets that the gateway has. It hands over the same ones each time.
 	served int
 	// settled is set once the guest has done as open says.
@@ -71,15 +74,17 @@ func (c *Container) SetNetwork(n Network) error {
 	}
 	policy, err := n.policy()
 	state := &c.network
-	state.mu.Lock()
-	defer state.mu.Unlock()
-	if state.gateway == nil {
-		if state.gateway = egress.New(); !c.own(state.gateway) {
-			state.gateway.Close()
+	state.asking <- struct{}{}
+	defer func() { <-state.asking }()
+	if state.gateway.Load() == nil {
+		gateway := egress.New()
+		if !c.own(gateway) {
+			gateway.Close()
 			return ErrStopped
 		}
+		state.gateway.Store(gateway)
 	}
-	state.gateway.Apply(policy)
+	state.gateway.Load().Apply(policy)
 	if err != nil || state.settled && state.open == policy.Open() {
 		return err
 	}
@@ -94,7 +99,7 @@ func (n Network) policy() (egress.Policy, error) {
 		Resolver: n.Resolver, Proxy: n.Proxy, ProxyResolves: n.ProxyResolves && n.Proxy != nil,
 	}
 	for _, entry := range n.AllowHosts {
-		rule, err := egress.ParseRule(entry)
+		rule, err := netrule.Parse(entry)
 		if err != nil {
 			return egress.Policy{}, err
 		}
@@ -103,7 +108,6 @@ func (n Network) policy() (egress.Policy, error) {
 	return p, nil
 }
 
-// askForNetwork is called with the network's mutex held.
 func (c *Container) askForNetwork(open bool) error {
 	socket, theirs, err := socketTo()
 	if err != nil {
@@ -111,7 +115,8 @@ func (c *Container) askForNetwork(open bool) error {
 	}
 	defer socket.Close()
 	err = c.guest.Send(wire.Request{Network: &wire.Network{Open: open}}, theirs)
-	if unix.Close(theirs); err != nil {
+	unix.Close(theirs)
+	if err != nil {
 		return ErrStopped
 	}
 	_ = socket.SetReadDeadline(time.Now().Add(guestTimeout))
@@ -121,7 +126,7 @@ func (c *Container) askForNetwork(open bool) error {
 		return fmt.Errorf("the guest did not answer: %w", err)
 	}
 	if last := len(fds) - 1; ready.Queue && last >= 0 {
-		_ = c.network.gateway.HoldConnections(fds[last]) // it holds them already, or does without
+		_ = c.network.gateway.Load().HoldConnections(fds[last]) // it holds them already, or does without
 		fds = fds[:last]
 	}
 	for i, fd := range fds {
@@ -151,9 +156,9 @@ func (n *network) serve(fd int) error {
 	}
 	switch socket := socket.(type) {
 	case *net.UDPConn:
-		n.gateway.ServeNames(socket)
+		n.gateway.Load().ServeNames(socket)
 	case *net.TCPListener:
-		n.gateway.ServeConnections(socket)
+		n.gateway.Load().ServeConnections(socket)
 	default:
 		socket.Close()
 		return errors.New("the guest sent the wrong kind of socket")
@@ -164,10 +169,8 @@ func (n *network) serve(fd int) error {
 
 // Denied lists what the container was refused under this daemon, the most frequent first. The list is bounded.
 func (c *Container) Denied() (all []Denial) {
-	c.network.mu.Lock()
-	defer c.network.mu.Unlock()
-	if c.network.gateway != nil {
-		for _, d := range c.network.gateway.Denied() {
+	if gateway := c.network.gateway.Load(); gateway != nil {
+		for _, d := range gateway.Denied() {
 			all = append(all, Denial{Host: d.Host, Port: d.Port, Reason: d.Reason, Entry: d.Entry, Count: d.Count, Last: d.Last})
 		}
 	}

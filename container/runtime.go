@@ -1,12 +1,12 @@
 package container
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/berth-ssh/berth/container/internal/cgroup"
 	"github.com/berth-ssh/berth/container/internal/volume"
@@ -19,7 +19,9 @@ const runRoot = "/run/berth"
 
 // Runtime is the containers of one daemon and of its predecessors.
 type Runtime struct {
-	id string
+	owner string
+	// id names the directory and the cgroup that hold the containers. It changes only while there are none.
+	id atomic.Pointer[string]
 	// root is runRoot, and base the group that holds the containers' own. Both differ without root.
 	root      string
 	base      cgroup.Tree
@@ -32,20 +34,29 @@ type Runtime struct {
 
 // NewRuntime returns the runtime that owner names, such as a state directory's
 // path. Only one process at a time may use an owner.
-func NewRuntime(owner string) (*Runtime, error) {
-	sum := sha256.Sum256([]byte(owner))
-	r := &Runtime{id: fmt.Sprintf("%x", sum[:6]), root: runRoot, live: map[string]bool{}}
+func NewRuntime(owner string) (*Runtime, error) { return FindRuntime(owner, nil) }
+
+// FindRuntime is NewRuntime for an owner that is a directory, and may have been moved. It also finds containers that
+// were started under the earlier path, by the Name, Home and FirstID of those that the owner may have.
+func FindRuntime(owner string, known []Spec) (*Runtime, error) {
+	r := &Runtime{owner: owner, root: runRoot, live: map[string]bool{}}
 	if err := r.findPlaces(); err != nil {
 		return nil, err
 	}
+	r.id.Store(new(r.findID(known)))
 	entries, err := os.ReadDir(r.dir(""))
-	if err != nil && !os.IsNotExist(err) {
+	if os.IsNotExist(err) {
+		return r, nil
+	}
+	if err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {
-		r.live[entry.Name()] = true
+		if entry.IsDir() {
+			r.live[entry.Name()] = true
+		}
 	}
-	return r, nil
+	return r, r.claimID()
 }
 
 func (r *Runtime) findPlaces() (err error) {
@@ -95,9 +106,9 @@ func (r *Runtime) Names() []string {
 	return names
 }
 
-func (r *Runtime) dir(name string) string { return filepath.Join(r.root, r.id, name) }
+func (r *Runtime) dir(name string) string { return filepath.Join(r.root, *r.id.Load(), name) }
 
-func (r *Runtime) parentTree() cgroup.Tree { return r.base + cgroup.Tree("/berth-"+r.id) }
+func (r *Runtime) parentTree() cgroup.Tree { return r.base + cgroup.Tree("/berth-"+*r.id.Load()) }
 
 // tree has a prefix because cgroup v1 keeps files such as "tasks" in the same directory.
 func (r *Runtime) tree(name string) cgroup.Tree { return r.parentTree() + cgroup.Tree("/ws-"+name) }
@@ -107,13 +118,15 @@ func (r *Runtime) reserve(name string) error {
 	if !filepath.IsLocal(name) || filepath.Base(name) != name || name == "." {
 		return fmt.Errorf("%q is not a container name", name)
 	}
-	if _, err := os.Lstat(r.dir(name)); err == nil {
-		if err := r.destroy(name); err != nil {
-			return err
-		}
+	if err := r.Remove(name); err != nil {
+		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	first := len(r.live) == 0
+	if first {
+		r.id.Store(new(r.ownID()))
+	}
 	mode := os.FileMode(0o711)
 	if rootless() {
 		mode = 0o700
@@ -127,7 +140,25 @@ func (r *Runtime) reserve(name string) error {
 		}
 	}
 	r.live[name] = true
+	if first {
+		return r.claimID()
+	}
 	return nil
+}
+
+// Remove kills and removes a container that has not been adopted. It does nothing if there is none of that name.
+func (r *Runtime) Remove(name string) error {
+	if !r.Has(name) {
+		return nil
+	}
+	return r.destroy(name)
+}
+
+// Has reports whether Names has name.
+func (r *Runtime) Has(name string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.live[name]
 }
 
 // destroy kills and removes whatever exists of a container. It relies on the
@@ -147,7 +178,8 @@ func (r *Runtime) destroy(name string) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if delete(r.live, name); len(r.live) > 0 {
+	delete(r.live, name)
+	if len(r.live) > 0 {
 		return nil
 	}
 	return errors.Join(r.removeTree(r.parentTree()), os.RemoveAll(r.dir("")))

@@ -5,7 +5,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/berth-ssh/berth/internal/workspace"
+	"github.com/berth-ssh/berth/internal/access"
+	"github.com/berth-ssh/berth/internal/problem"
 )
 
 var errDenied = errors.New("permission denied")
@@ -47,10 +48,11 @@ func (c *connection) serverConfig() *ssh.ServerConfig {
 // offered answers whether a key would do. The client has proved nothing yet, so
 // nothing here may grant anything (CVE-2024-45337).
 func (c *connection) offered(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-	c.mu.Lock()
-	c.attempt.Key = key // for the record of a refusal
-	attempt := c.attempt
-	c.mu.Unlock()
+	var attempt access.Attempt
+	c.locked(func() {
+		c.attempt.Key = key // for the record of a refusal
+		attempt = c.attempt
+	})
 	switch known, noTouch := c.server.core.Recognizes(attempt); {
 	case !known:
 		return nil, errDenied
@@ -66,21 +68,35 @@ func (c *connection) offered(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permis
 // reaches every client: a banner is lost on `ssh -q` and on most libraries. They
 // still count as a handshake, and its time limit holds.
 func (c *connection) verified(meta ssh.ConnMetadata, key ssh.PublicKey, _ *ssh.Permissions, _ string) (*ssh.Permissions, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.finishing || c.login != nil || c.refusal != nil {
+	attempt, ok := c.beginLogin(meta.User(), key)
+	if !ok {
 		return nil, errDenied
 	}
-	c.attempt.Key, c.attempt.Name, c.recorded = key, meta.User(), true
-	login, err := c.server.core.Connect(c.attempt)
-	switch refusal := new(workspace.Error); {
+	defer c.handlers.Done()
+	login, err := c.server.core.Connect(attempt)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
 	case err == nil:
 		c.login = login
 		c.signedIn()
-	case errors.As(err, &refusal):
+	case errors.As(err, new(*problem.Error)):
 		c.refusal = err
 	default:
 		return nil, &ssh.BannerError{Err: errDenied, Message: "berth: " + err.Error() + "\r\n"}
 	}
 	return &ssh.Permissions{ExtraData: map[any]any{connectionKey{}: c}}, nil
+}
+
+// beginLogin adds a handler, so that finish waits for the core's answer.
+func (c *connection) beginLogin(name string, key ssh.PublicKey) (attempt access.Attempt, ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.finishing || c.login != nil || c.refusal != nil {
+		return attempt, false
+	}
+	c.attempt.Key, c.attempt.Name, c.recorded = key, name, true
+	c.handlers.Add(1)
+	return c.attempt, true
 }

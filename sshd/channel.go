@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/workspace"
 	"github.com/berth-ssh/berth/sshd/internal/backlog"
@@ -31,7 +31,7 @@ type channel struct {
 	// agentRefusal is why the client's agent was not forwarded.
 	agentRefusal error
 	term         string
-	terminal     *container.Terminal
+	terminal     *backend.Terminal
 
 	// ctx ends with the channel or the login.
 	ctx context.Context
@@ -46,7 +46,8 @@ func newChannel(c *connection, conn *ssh.ServerConn, accepted ssh.Channel) *chan
 // serve answers requests until the channel has closed, and then waits for its workers.
 func (ch *channel) serve(requests <-chan *ssh.Request) {
 	var closed context.CancelFunc
-	if ch.ctx = context.Background(); ch.connection.login != nil {
+	ch.ctx = context.Background()
+	if ch.connection.login != nil {
 		ch.ctx = ch.connection.login.Context()
 	}
 	ch.ctx, closed = context.WithCancel(ch.ctx)
@@ -110,7 +111,8 @@ func (ch *channel) setEnv(data []byte) bool {
 	}
 	limits := ch.connection.config.Limits
 	_, replaces := ch.env[name]
-	switch ch.envBytes += int64(len(name) + len(value)); {
+	ch.envBytes += int64(len(name) + len(value))
+	switch {
 	case !replaces && len(ch.env) >= limits.EnvVars:
 		ch.overLimit = fmt.Errorf("the client sent more than %d variables (limits.env_vars); send fewer", limits.EnvVars)
 	case ch.envBytes > limits.EnvBytes:
@@ -139,7 +141,8 @@ func (ch *channel) requestAgent() bool {
 	if ch.console != nil || c.login == nil {
 		return false
 	}
-	if ch.agentRefusal = c.forwardAgent(ch.conn); ch.agentRefusal == nil {
+	ch.agentRefusal = c.forwardAgent(ch.conn)
+	if ch.agentRefusal == nil {
 		ch.env["SSH_AUTH_SOCK"] = c.login.AgentSocket()
 	}
 	return ch.agentRefusal == nil
@@ -180,11 +183,15 @@ func (ch *channel) start(request *ssh.Request) func() {
 		return nil
 	}
 	c := ch.connection
+	if c.login != nil {
+		wanted = c.login.Requested(wanted)
+	}
 	ch.console = console.New(console.Streams{
 		In: ch.input, Out: ch, Err: ch.Stderr(), Env: wanted.Env, Connected: c.ctx,
 		Present: ch.present, Decline: ch.declineInput, Go: ch.spawn,
 	}, ch.terminal)
-	if wanted.Terminal = ch.console.Terminal(); wanted.Terminal != nil {
+	wanted.Terminal = ch.console.Terminal()
+	if wanted.Terminal != nil {
 		c.socket.prompt.Store(true)
 	}
 	if c.login == nil {
@@ -193,11 +200,11 @@ func (ch *channel) start(request *ssh.Request) func() {
 			c.windDown()
 		}
 	}
-	switch wanted = c.login.Requested(wanted); {
+	switch {
 	case ch.overLimit != nil:
 		return func() { ch.refuse(ch.overLimit) }
 	case c.server.commands.Claims(wanted.Command):
-		return func() { ch.conclude(c.server.commands.Run(ch.ctx, &c.login.Caller, wanted.Command, ch.console)) }
+		return func() { ch.conclude(c.server.commands.Run(ch.ctx, c.login.Caller, wanted.Command, ch.console)) }
 	}
 	return func() { ch.run(wanted) }
 }

@@ -11,6 +11,7 @@ import (
 	glider "github.com/gliderlabs/ssh"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/berth-ssh/berth/internal/access"
 	"github.com/berth-ssh/berth/internal/bulk"
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/session"
@@ -40,7 +41,7 @@ type connection struct {
 	order     order
 
 	mu      sync.Mutex
-	attempt workspace.Attempt
+	attempt access.Attempt
 	// tried is set by any attempt to sign in, and recorded once the core has seen one.
 	tried, recorded bool
 	// Once a key is verified, one of login and refusal is set, and neither changes again.
@@ -78,15 +79,23 @@ func newConnection(ctx glider.Context, s *Server, tcp *net.TCPConn) *connection 
 	return c
 }
 
+// locked runs f with c.mu held.
+func (c *connection) locked(f func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f()
+}
+
 // close ends the connection. The library then notices, and finish runs.
 func (c *connection) close() { c.socket.Close() }
 
 // drop ends a signed-in connection that has broken a limit.
 func (c *connection) drop(limit string) {
-	c.mu.Lock()
-	first := c.reason != session.Closed && c.login != nil && !c.finishing
-	c.reason = session.Closed
-	c.mu.Unlock()
+	first := false
+	c.locked(func() {
+		first = c.reason != session.Closed && c.login != nil && !c.finishing
+		c.reason = session.Closed
+	})
 	if first {
 		c.server.log.Warn("closed a connection at its limit", "limit", limit, "remote", c.socket.RemoteAddr().String())
 	}
@@ -113,7 +122,8 @@ func (c *connection) keepAlive() {
 		c.missed = 0
 		return
 	}
-	if c.missed++; c.missed > c.config.Limits.KeepaliveCount {
+	c.missed++
+	if c.missed > c.config.Limits.KeepaliveCount {
 		c.reason = session.Timeout
 		c.close()
 	} else if conn, ok := c.ctx.Value(glider.ContextKeyConn).(*ssh.ServerConn); ok && !c.probing {
@@ -143,17 +153,19 @@ func (c *connection) windDown() {
 func (c *connection) finish() {
 	c.close()
 	c.server.handshakes.Remove(c.handshake)
-	c.mu.Lock()
-	c.finishing = true
-	c.timer.Stop()
-	login, attempt, reason := c.login, c.attempt, c.reason
-	stranger := c.tried && !c.recorded
-	c.mu.Unlock()
-
+	c.locked(func() { c.finishing = true })
 	c.listeners.closeAll()
 	c.handlers.Wait()
-	if login != nil {
-		login.Close(reason)
+
+	var attempt access.Attempt
+	var reason string
+	var stranger bool
+	c.locked(func() {
+		c.timer.Stop()
+		attempt, reason, stranger = c.attempt, c.reason, c.tried && !c.recorded
+	})
+	if c.login != nil {
+		c.login.Close(reason)
 	} else if stranger {
 		c.server.core.Stranger(attempt)
 	}
@@ -201,7 +213,8 @@ func (c *connection) leave(count *int) {
 	defer c.handlers.Done()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if *count--; c.windingDown && c.channels == 0 {
+	*count--
+	if c.windingDown && c.channels == 0 {
 		c.close()
 	}
 }

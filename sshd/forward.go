@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/bulk"
+	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/session"
-	"github.com/berth-ssh/berth/internal/workspace"
 	"github.com/berth-ssh/berth/sshd/internal/payload"
 )
 
@@ -21,10 +21,7 @@ const (
 	directUnix = "direct-streamlocal@openssh.com"
 )
 
-func isProhibited(err error) bool {
-	refusal := new(workspace.Error)
-	return errors.As(err, &refusal) && refusal.Code == session.ExitRefused
-}
+func isProhibited(err error) bool { return problem.Code(err) == session.ExitRefused }
 
 // prohibited words a refusal where the protocol has no code for one.
 func prohibited(err error) string {
@@ -36,14 +33,14 @@ func prohibited(err error) string {
 
 // localForward serves -L, -D and -W.
 func (c *connection) localForward(request ssh.NewChannel) {
-	var socket *container.Conn
+	var socket backend.Conn
 	endpoint, err := payload.Forward(request.ExtraData(), request.ChannelType() == directUnix)
 	if c.login == nil {
 		err = c.refusal
 	} else if err == nil {
 		socket, err = c.login.Dial(endpoint.Address())
 	}
-	switch inside := new(container.SocketError); {
+	switch inside := new(backend.SocketError); {
 	case errors.As(err, &inside):
 		_ = request.Reject(ssh.ConnectionFailed, err.Error())
 	case isProhibited(err):
@@ -59,7 +56,7 @@ func (c *connection) localForward(request ssh.NewChannel) {
 }
 
 // splice joins a channel to a socket. Each direction ends by itself, and the channel closes when both have.
-func (c *connection) splice(channel ssh.Channel, requests <-chan *ssh.Request, socket *container.Conn) {
+func (c *connection) splice(channel ssh.Channel, requests <-chan *ssh.Request, socket backend.Conn) {
 	input := c.budget.Input(channel)
 	defer input.Close()
 	defer context.AfterFunc(c.ctx, func() { socket.Close() })()

@@ -3,11 +3,10 @@ package sshd
 import (
 	"errors"
 	"fmt"
-	"sync"
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/sshd/internal/payload"
 )
 
@@ -18,15 +17,6 @@ const (
 	listenUnix = "streamlocal-forward@openssh.com"
 	cancelUnix = "cancel-streamlocal-forward@openssh.com"
 )
-
-// listeners are one connection's, so no connection can cancel another's.
-type listeners struct {
-	// mu is held while one is opened or closed.
-	mu     sync.Mutex
-	remote map[payload.Endpoint]*container.Listener // by the port that was bound
-	agent  *container.Listener
-	closed bool
-}
 
 var errEnded = errors.New("the connection has ended")
 
@@ -59,23 +49,19 @@ func (c *connection) takeNotice() (notice string) {
 	return notice
 }
 
+// listen is called for one request at a time.
 func (c *connection) listen(conn *ssh.ServerConn, requested payload.Endpoint) (payload.Endpoint, error) {
 	l := &c.listeners
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch limit := c.config.Limits.Listeners; {
-	case l.closed:
-		return requested, errEnded
-	case len(l.remote) >= limit:
+	if limit := c.config.Limits.Listeners; l.count() >= limit {
 		return requested, fmt.Errorf("this connection already has %d listeners (limits.listeners); cancel some", limit)
 	}
-	boundBy := func(listener *container.Listener) payload.Endpoint {
+	boundBy := func(listener backend.Listener) payload.Endpoint {
 		bound := requested
 		bound.Port = uint32(listener.Port())
 		return bound
 	}
 	network, address := requested.Address()
-	listener, err := c.login.Listen(network, address, func(listener *container.Listener, socket *container.Conn) {
+	listener, err := c.login.Listen(network, address, func(listener backend.Listener, socket backend.Conn) {
 		channelType, opening := payload.Forwarded(boundBy(listener), socket.RemoteAddr())
 		c.toClient(conn, channelType, opening, socket)
 	})
@@ -83,60 +69,45 @@ func (c *connection) listen(conn *ssh.ServerConn, requested payload.Endpoint) (p
 		return requested, err
 	}
 	bound := boundBy(listener)
-	if l.remote == nil {
-		l.remote = map[payload.Endpoint]*container.Listener{}
+	replaced, ok := l.put(bound, listener)
+	if !ok {
+		listener.Close()
+		return requested, errEnded
 	}
-	if replaced, ok := l.remote[bound]; ok { // its socket's file was removed inside
+	if replaced != nil { // its socket's file was removed inside
 		replaced.Close()
 	}
-	l.remote[bound] = listener
 	go func() {
 		// A client cannot be told that a listener went with its workspace, except by ending the connection.
 		<-listener.Done()
-		l.mu.Lock()
-		lost := l.remote[bound] == listener
-		l.mu.Unlock()
-		if lost {
+		if l.has(bound, listener) {
 			c.windDown()
 		}
 	}()
 	return bound, nil
 }
 
-func (l *listeners) cancel(bound payload.Endpoint) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	listener, ok := l.remote[bound]
-	if ok {
-		delete(l.remote, bound)
-		listener.Close()
-	}
-	return ok
-}
-
 // forwardAgent makes sure of the one agent socket, which lasts as long as the connection.
-func (c *connection) forwardAgent(conn *ssh.ServerConn) (err error) {
+func (c *connection) forwardAgent(conn *ssh.ServerConn) error {
 	l := &c.listeners
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed {
-		return errEnded
-	}
-	if l.agent != nil {
-		select {
-		case <-l.agent.Done(): // the workspace has stopped since
-		default:
-			return nil
+	_, err, _ := l.agentOpening.Do("", func() (any, error) {
+		if l.hasAgent() {
+			return nil, nil
 		}
-	}
-	l.agent, err = c.login.ListenForAgent(func(_ *container.Listener, socket *container.Conn) {
-		c.toClient(conn, "auth-agent@openssh.com", nil, socket)
+		listener, err := c.login.ListenForAgent(func(_ backend.Listener, socket backend.Conn) {
+			c.toClient(conn, "auth-agent@openssh.com", nil, socket)
+		})
+		if err == nil && !l.putAgent(listener) {
+			listener.Close()
+			return nil, errEnded
+		}
+		return nil, err
 	})
 	return err
 }
 
 // toClient carries a connection from inside the workspace to the client, within the limit on forwards.
-func (c *connection) toClient(conn *ssh.ServerConn, channelType string, opening []byte, socket *container.Conn) {
+func (c *connection) toClient(conn *ssh.ServerConn, channelType string, opening []byte, socket backend.Conn) {
 	if !c.enter(&c.forwards, c.config.Limits.Forwards) {
 		socket.Close()
 		return
@@ -149,16 +120,4 @@ func (c *connection) toClient(conn *ssh.ServerConn, channelType string, opening 
 			c.splice(channel, requests, socket)
 		}
 	}()
-}
-
-func (l *listeners) closeAll() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, listener := range l.remote {
-		listener.Close()
-	}
-	if l.agent != nil {
-		l.agent.Close()
-	}
-	l.remote, l.agent, l.closed = nil, nil, true
 }

@@ -2,8 +2,8 @@ package sshd
 
 import (
 	"bytes"
-	"errors"
 
+	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 	"github.com/berth-ssh/berth/sshd/internal/payload"
@@ -44,11 +44,7 @@ func (ch *channel) present() bool {
 
 // refuse answers a request that started nothing.
 func (ch *channel) refuse(err error) {
-	code := session.ExitFailed
-	if refusal := new(workspace.Error); errors.As(err, &refusal) {
-		code = refusal.Code
-	}
-	ch.conclude(session.Exiting(code, err.Error()))
+	ch.conclude(session.Exiting(problem.Code(err), err.Error()))
 }
 
 // conclude ends the channel. No other goroutine may still be writing to its output.

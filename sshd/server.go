@@ -78,14 +78,18 @@ func (s *Server) Serve(listener net.Listener) error {
 // Close ends every connection and waits for them. Close the listeners and the
 // core first: users are then told why their sessions end.
 func (s *Server) Close() {
-	s.mu.Lock()
-	connections := s.connections
-	s.connections = nil
-	s.mu.Unlock()
-	for c := range connections {
+	for c := range s.refuseMore() {
 		c.windDown()
 	}
 	s.finished.Wait()
+}
+
+// refuseMore returns the connections that are open.
+func (s *Server) refuseMore() (open map[*connection]bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	open, s.connections = s.connections, nil
+	return open
 }
 
 // accept runs in the connection's own goroutine.
@@ -140,7 +144,8 @@ func handleRequest(ctx glider.Context, _ *glider.Server, request *ssh.Request) (
 	conn := ctx.Value(glider.ContextKeyConn).(*ssh.ServerConn)
 	if c := authenticated(conn); c != nil && c.login != nil {
 		defer c.contain()
-		defer c.order.enter()()
+		c.order.enter()
+		defer c.order.leave()
 		return c.remoteForward(conn, request)
 	}
 	return false, nil

@@ -15,6 +15,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
+	"github.com/berth-ssh/berth/internal/backend/local"
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/heap"
 	"github.com/berth-ssh/berth/internal/state"
@@ -51,12 +52,17 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 	}
 	defer admin.Close()
 	tree := commands()
-	core, err := workspace.Open(dir, cfg, listeners[0].Addr().String(), tree.Inside, log)
+	machine, err := local.Open(dir, log)
 	if err != nil {
 		return err
 	}
-
-	if what, why := core.Unenforced(); why != nil {
+	core, err := workspace.Open(workspace.Options{
+		Dir: dir, Backend: machine, Config: cfg, Listener: listeners[0].Addr().String(), Inside: tree.Inside, Log: log,
+	})
+	if err != nil {
+		return err
+	}
+	if what, why := machine.Unenforced(); why != nil {
 		log.Warn("not enforced: "+what, "cause", why)
 	}
 
@@ -138,9 +144,10 @@ func closeAll(listeners []net.Listener) {
 
 // reload compares with first, the configuration that the listeners and the state directory came from.
 func reload(core *workspace.Core, source config.Source, first *config.Config, log *slog.Logger) {
+	var apply func()
 	cfg, err := config.Load(source)
 	if err == nil {
-		err = core.Reload(cfg)
+		apply, err = core.Reload(cfg)
 	}
 	if err != nil {
 		log.Error("reload refused; the old configuration stays", "error", err)
@@ -149,5 +156,8 @@ func reload(core *workspace.Core, source config.Source, first *config.Config, lo
 	if !slices.Equal(cfg.Listen, first.Listen) || cfg.StateDir != first.StateDir || cfg.MetricsListen != first.MetricsListen || cfg.JSONLog != first.JSONLog {
 		log.Warn("a change of listen, state_dir, [metrics] or [log] takes effect at the next start")
 	}
-	log.Info("reloaded the configuration")
+	go func() { // a guest that does not answer must hold up neither the next reload nor the daemon's end
+		apply()
+		log.Info("reloaded the configuration")
+	}()
 }

@@ -6,6 +6,7 @@
 package approval
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,76 +14,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/berth-ssh/berth/internal/flush"
 )
-
-// Kinds of request.
-const (
-	Approval = "approval"
-	Input    = "input"
-)
-
-// How a request can end.
-const (
-	Granted   = "granted"
-	Denied    = "denied"
-	Expired   = "expired"
-	Withdrawn = "withdrawn"
-	// Revoked is for a request whose user, approver, workspace or session is gone.
-	Revoked = "revoked"
-	// Taken is for all but one of the identical commands that waited for one approval.
-	Taken = "taken"
-)
-
-// Requested is the event of a new request. The others are the ends, but for Taken.
-const Requested = "requested"
-
-// Errors of an Inbox.
-var (
-	ErrUnknown = errors.New("no such request")
-	ErrFull    = errors.New("too many open requests")
-)
-
-// Request is a row of `berth inbox`.
-type Request struct {
-	ID        string `json:"id"`
-	Kind      string `json:"kind"`
-	Workspace string `json:"workspace"`
-	User      string `json:"user"`
-	// Program is the agent's program that asks from within User's session.
-	Program   string    `json:"program,omitempty"`
-	Session   string    `json:"session,omitempty"`
-	Directory string    `json:"directory,omitempty"`
-	Command   string    `json:"command,omitempty"`
-	Prompt    string    `json:"prompt,omitempty"`
-	Hidden    bool      `json:"hidden,omitempty"`
-	Family    string    `json:"family"`
-	Rule      string    `json:"rule,omitempty"`
-	Reason    string    `json:"reason"`
-	Created   time.Time `json:"created"`
-	Expires   time.Time `json:"expires"`
-	// Shapes are the rules that remembering it would store. Without any it cannot be remembered.
-	Shapes []string `json:"remember,omitempty"`
-}
-
-// Record is a request as it is stored.
-type Record struct {
-	Request
-	// Hash stands for the exact text, of which Command is a redacted copy.
-	Hash string `json:"hash"`
-	// Approver is set once it is granted, and waits for its command to come again.
-	Approver string `json:"approver,omitempty"`
-
-	// deadline is Expires on the monotonic clock, which no change of the date moves.
-	deadline time.Time
-	tickets  []*Ticket
-}
-
-func (r *Record) startClock() { r.deadline = time.Now().Add(time.Until(r.Expires)) }
-
-func (r *Record) sameAs(other *Record) bool {
-	return r.Kind == other.Kind && r.Hash == other.Hash && r.User == other.User && r.Workspace == other.Workspace &&
-		r.Directory == other.Directory && r.Program == other.Program
-}
 
 // stored is the file.
 type stored struct {
@@ -90,18 +24,42 @@ type stored struct {
 	Rules    []Rule    `json:"remembered"`
 }
 
+// entry is a request in memory. A change to it has three steps: claim, the slow work with no lock held, and commit or undo.
+type entry struct {
+	Record
+	// deadline is Expires on the monotonic clock, which no change of the date moves.
+	deadline time.Time
+	tickets  []*Ticket
+	// change is set while it is claimed. Whoever else wants this request waits.
+	change *change
+	// fresh is set until it has first been stored.
+	fresh bool
+}
+
+// change is what is to be stored in a request's place: another record or nil, and new rules.
+type change struct {
+	record *Record
+	rules  []Rule
+}
+
+func newEntry(r Record) *entry {
+	return &entry{Record: r, deadline: time.Now().Add(time.Until(r.Expires))}
+}
+
 // Inbox is safe for concurrent use.
 type Inbox struct {
-	save   func([]byte) error
+	file   *flush.Writer
 	report func(event string, r Record, by string)
 	// rules are replaced under mu, and read without it at every exec.
 	rules atomic.Pointer[[]Rule]
 
-	mu      sync.Mutex
-	records []*Record // oldest first
-	changed chan struct{}
-	timer   *time.Timer
-	closed  bool
+	mu sync.Mutex
+	// unclaimed is signalled when a claim ends.
+	unclaimed sync.Cond
+	entries   []*entry // oldest first
+	changed   chan struct{}
+	timer     *time.Timer
+	closed    bool
 }
 
 // Open returns the inbox that save last stored as data. report hears of each
@@ -116,12 +74,14 @@ func Open(data []byte, save func([]byte) error, report func(event string, r Reco
 	if slices.Contains(file.Requests, nil) {
 		return nil, errors.New("a request is empty")
 	}
-	for _, r := range file.Requests {
-		r.startClock()
-	}
-	in := &Inbox{save: save, report: report, records: file.Requests, changed: make(chan struct{})}
+	in := &Inbox{report: report, changed: make(chan struct{})}
+	in.unclaimed.L = &in.mu
+	in.file = flush.NewWriter(func() error { return save(in.snapshot()) })
 	in.rules.Store(&file.Rules)
-	in.expire()
+	for _, r := range file.Requests {
+		in.entries = append(in.entries, newEntry(*r))
+	}
+	in.tick()
 	return in, nil
 }
 
@@ -129,29 +89,108 @@ func Open(data []byte, save func([]byte) error, report func(event string, r Reco
 func (in *Inbox) Close() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.closed = true; in.timer != nil {
-		in.timer.Stop()
+	in.closed = true
+	in.schedule()
+}
+
+// snapshot is the file as it is to be once the changes that are under way are done.
+func (in *Inbox) snapshot() []byte {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	file := stored{Rules: in.Rules()}
+	for _, e := range in.entries {
+		next := cmp.Or(e.change, &change{record: &e.Record})
+		if next.record != nil {
+			file.Requests = append(file.Requests, next.record)
+		}
+		file.Rules = withRules(file.Rules, next.rules)
+	}
+	data, _ := json.Marshal(file) // nothing in it can fail
+	return append(data, '\n')
+}
+
+// awaitUnclaimed returns when no request that matches is claimed. in.mu is held, but not while it waits.
+func (in *Inbox) awaitUnclaimed(matches func(*entry) bool) {
+	for slices.ContainsFunc(in.entries, func(e *entry) bool { return e.change != nil && matches(e) }) {
+		in.unclaimed.Wait()
 	}
 }
 
-// commit stores a new state, and adopts it if that worked. in.mu is held.
-func (in *Inbox) commit(records []*Record, rules []Rule) error {
-	data, err := json.Marshal(stored{records, rules})
-	if err == nil {
-		err = in.save(append(data, '\n'))
+// claim claims the requests that match.
+func (in *Inbox) claim(matches func(*entry) bool) (claimed []*entry) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.awaitUnclaimed(matches)
+	for _, e := range in.entries {
+		if matches(e) {
+			e.change = &change{record: &e.Record}
+			claimed = append(claimed, e)
+		}
 	}
-	if err != nil {
+	return claimed
+}
+
+// store writes a change to a claimed request. If that fails, the claim has ended.
+func (in *Inbox) store(e *entry, c change) error {
+	in.propose(e, c)
+	if err := in.file.Flush(); err != nil {
+		in.undo(e)
+		_ = in.file.Flush() // in case someone else's write has stored it
 		return fmt.Errorf("store the inbox: %w", err)
 	}
-	in.adopt(records, rules)
 	return nil
 }
 
-func (in *Inbox) adopt(records []*Record, rules []Rule) {
-	in.records = records
-	in.rules.Store(&rules)
+func (in *Inbox) propose(e *entry, c change) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	e.change = &c
+}
+
+// commit ends a claim, and puts its change in force. With an answer, the latest of those who wait gets that. An earlier
+// one is most likely an attempt whose tool has given up on it, so it is told that an approval was Taken.
+func (in *Inbox) commit(e *entry, answer *Answer) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.rules.Store(new(withRules(in.Rules(), e.change.rules)))
+	if e.change.record == nil {
+		in.remove(e)
+	} else {
+		e.Approver, e.fresh = e.change.record.Approver, false
+	}
+	for i := 0; answer != nil && i < len(e.tickets); i++ {
+		if e.Kind == Approval && answer.How == Granted && i < len(e.tickets)-1 {
+			e.tickets[i].answer <- Answer{How: Taken, By: answer.By}
+		} else {
+			e.tickets[i].answer <- *answer
+		}
+	}
+	if answer != nil {
+		e.tickets = nil
+	}
 	close(in.changed)
 	in.changed = make(chan struct{})
+	in.unclaim(e)
+}
+
+// undo ends a claim, and leaves the request as it was before.
+func (in *Inbox) undo(e *entry) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if e.fresh {
+		in.remove(e)
+	}
+	in.unclaim(e)
+}
+
+// remove, unclaim and schedule are called with in.mu held.
+func (in *Inbox) remove(e *entry) {
+	in.entries = slices.DeleteFunc(in.entries, func(other *entry) bool { return other == e })
+}
+
+func (in *Inbox) unclaim(e *entry) {
+	e.change = nil
+	in.unclaimed.Broadcast()
 	in.schedule()
 }
 
@@ -159,68 +198,54 @@ func (in *Inbox) schedule() {
 	if in.timer != nil {
 		in.timer.Stop()
 	}
-	if len(in.records) > 0 && !in.closed {
-		first := slices.MinFunc(in.records, func(a, b *Record) int { return a.deadline.Compare(b.deadline) })
-		in.timer = time.AfterFunc(time.Until(first.deadline), in.expire)
+	open := slices.DeleteFunc(slices.Clone(in.entries), func(e *entry) bool { return e.change != nil })
+	if len(open) > 0 && !in.closed {
+		first := slices.MinFunc(open, func(a, b *entry) int { return a.deadline.Compare(b.deadline) })
+		in.timer = time.AfterFunc(time.Until(first.deadline), in.tick)
 	}
 }
 
-func (in *Inbox) without(r *Record) []*Record {
-	return slices.DeleteFunc(slices.Clone(in.records), func(other *Record) bool { return other == r })
-}
-
-func (in *Inbox) expire() {
-	in.lock()
+func (in *Inbox) tick() {
+	in.expire()
+	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.schedule()
 }
 
-// lock also ends what is past its time, so that no late timer lets it be answered or used.
-func (in *Inbox) lock() {
-	in.mu.Lock()
-	if now := time.Now(); !in.closed {
-		in.end(Answer{How: Expired}, func(r *Record) bool { return !now.Before(r.deadline) })
-	}
+// expire ends what is past its time. It comes before each use too, so that no late timer lets a request be answered.
+func (in *Inbox) expire() {
+	now := time.Now()
+	in.end(Answer{How: Expired}, in.claim(func(e *entry) bool { return !in.closed && e.change == nil && !now.Before(e.deadline) }))
 }
 
-// end removes requests without granting them, also if the disk refuses: the
-// worst that can follow is that the next daemon asks again. in.mu is held.
-func (in *Inbox) end(answer Answer, matches func(*Record) bool) {
-	var kept, ended []*Record
-	for _, r := range in.records {
-		if matches(r) {
-			ended = append(ended, r)
-		} else {
-			kept = append(kept, r)
-		}
+// end removes claimed requests without letting anything run. It does that also if the
+// disk refuses: the worst that can follow is that the next daemon asks again.
+func (in *Inbox) end(answer Answer, claimed []*entry) {
+	for _, e := range claimed {
+		in.propose(e, change{})
+		in.report(answer.How, e.Record, answer.By)
+		in.commit(e, &answer)
 	}
-	if len(ended) > 0 && in.commit(kept, in.Rules()) != nil {
-		in.adopt(kept, in.Rules())
-	}
-	for _, r := range ended {
-		in.report(answer.How, *r, answer.By)
-		for _, t := range r.tickets {
-			t.answer <- answer
-		}
+	if len(claimed) > 0 {
+		_ = in.file.Flush()
 	}
 }
 
 // Waiting lists the open requests, oldest first. The channel is closed at the next change.
 func (in *Inbox) Waiting() ([]Request, <-chan struct{}) {
-	in.lock()
+	in.expire()
+	in.mu.Lock()
 	defer in.mu.Unlock()
 	var requests []Request
-	for _, r := range in.records {
-		if r.Approver == "" {
-			requests = append(requests, r.Request)
+	for _, e := range in.entries {
+		if e.Approver == "" && !e.fresh {
+			requests = append(requests, e.Request)
 		}
 	}
 	return requests, in.changed
 }
 
-// Revoke ends the requests and unused approvals that match.
-func (in *Inbox) Revoke(matches func(Record) bool) {
-	in.lock()
-	defer in.mu.Unlock()
-	in.end(Answer{How: Revoked}, func(r *Record) bool { return matches(*r) })
+// Revoke ends the requests and unused approvals that match. Those who wait are given why as the answer's Why.
+func (in *Inbox) Revoke(why string, matches func(Record) bool) {
+	in.end(Answer{How: Revoked, Why: why}, in.claim(func(e *entry) bool { return matches(e.Record) }))
 }

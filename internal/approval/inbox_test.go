@@ -78,7 +78,7 @@ func TestADenialHoldsOnAFullDisk(t *testing.T) {
 		t.Fatal(err)
 	}
 	d.full = true
-	if err := in.Settle("a", Answer{Denied, "mia"}, func(Request) error { return nil }); err != nil {
+	if err := in.Settle("a", Answer{How: Denied, By: "mia"}, func(Request) error { return nil }); err != nil {
 		t.Fatal(err)
 	}
 	if answer, _ := ticket.Wait(t.Context()); answer.How != Denied {

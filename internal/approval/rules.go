@@ -28,11 +28,11 @@ func (in *Inbox) Remembered(user, workspace string) (shapes []string) {
 	return shapes
 }
 
-func (in *Inbox) withRules(added []Rule) []Rule {
-	rules := slices.Clone(in.Rules())
+// withRules returns a new list if it adds any.
+func withRules(rules, added []Rule) []Rule {
 	for _, rule := range added {
-		if !slices.Contains(in.Remembered(rule.User, rule.Workspace), rule.Rule) {
-			rules = append(rules, rule)
+		if !slices.ContainsFunc(rules, func(r Rule) bool { return r.User == rule.User && r.Workspace == rule.Workspace && r.Rule == rule.Rule }) {
+			rules = append(slices.Clip(rules), rule)
 		}
 	}
 	return rules
@@ -41,16 +41,18 @@ func (in *Inbox) withRules(added []Rule) []Rule {
 // Forget removes the rules that match, and returns how many they were. They
 // are out of force even with an error, but would then be back after a restart.
 func (in *Inbox) Forget(matches func(Rule) bool) (int, error) {
-	in.lock()
-	defer in.mu.Unlock()
-	kept := slices.DeleteFunc(slices.Clone(in.Rules()), matches)
-	n := len(in.Rules()) - len(kept)
+	n := in.dropRules(matches)
 	if n == 0 {
 		return 0, nil
 	}
-	err := in.commit(in.records, kept)
-	if err != nil {
-		in.adopt(in.records, kept)
-	}
-	return n, err
+	return n, in.file.Flush()
+}
+
+func (in *Inbox) dropRules(matches func(Rule) bool) (dropped int) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	before := in.Rules()
+	after := slices.DeleteFunc(slices.Clone(before), matches)
+	in.rules.Store(&after)
+	return len(before) - len(after)
 }

@@ -5,51 +5,74 @@ import (
 	"slices"
 )
 
-// Answer is how a request ended, and who ended it if anyone did.
-type Answer struct{ How, By string }
+// Answer is how a request ended, and who ended it if anyone did. Why explains Revoked, for whoever asked.
+type Answer struct{ How, By, Why string }
 
 // Ticket is one asker's place at a request.
 type Ticket struct {
 	Request
-	// Fresh says that the request is new, and Ready that an earlier approval has been used for it.
-	Fresh, Ready bool
+	// Ready says that an earlier approval has been used for it.
+	Ready bool
 
 	inbox  *Inbox
-	record *Record
+	entry  *entry
 	answer chan Answer
 }
 
 // Ask uses up an approval that was given for the same thing, or joins the open request for it, or
 // else opens r. It fails with ErrFull if the user has limit open already. Call Wait on the ticket.
 func (in *Inbox) Ask(r Record, limit int) (*Ticket, error) {
-	in.lock()
-	defer in.mu.Unlock()
-	r.startClock()
-	t := &Ticket{inbox: in, record: &r, answer: make(chan Answer, 1)}
-	open := 0
-	for _, other := range in.records {
-		if other.sameAs(&r) {
-			t.record = other
-		} else if other.User == r.User && other.Approver == "" {
-			open++
-		}
+	in.expire()
+	t, claimed, err := in.join(r, limit)
+	if !claimed {
+		return t, err
 	}
-	t.Request, t.Fresh, t.Ready = t.record.Request, t.record == &r, t.record.Approver != ""
-	switch {
-	case t.Ready:
-		t.answer <- Answer{Granted, t.record.Approver}
-		return t, in.commit(in.without(t.record), in.Rules())
-	case !t.Fresh:
-	case open >= limit:
-		return nil, ErrFull
-	default:
-		if err := in.commit(append(slices.Clone(in.records), &r), in.Rules()); err != nil {
+	e := t.entry
+	if t.Ready {
+		if err := in.store(e, change{}); err != nil {
+			return nil, err
+		}
+		t.answer <- Answer{How: Granted, By: e.Approver}
+	} else {
+		if err := in.store(e, change{record: &r}); err != nil {
 			return nil, err
 		}
 		in.report(Requested, r, "")
 	}
-	t.record.tickets = append(t.record.tickets, t)
+	in.commit(e, nil)
 	return t, nil
+}
+
+// join claims the request if it is new, or approved already.
+func (in *Inbox) join(r Record, limit int) (t *Ticket, claimed bool, err error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.awaitUnclaimed(func(e *entry) bool { return e.sameAs(r) })
+	var e *entry
+	open := 0
+	for _, other := range in.entries {
+		if other.sameAs(r) {
+			e = other
+		} else if other.User == r.User && other.Approver == "" {
+			open++
+		}
+	}
+	if e == nil {
+		if open >= limit {
+			return nil, false, ErrFull
+		}
+		e = newEntry(r)
+		e.fresh = true
+		in.entries = append(in.entries, e)
+	}
+	t = &Ticket{Request: e.Request, Ready: e.Approver != "", inbox: in, entry: e, answer: make(chan Answer, 1)}
+	if !t.Ready {
+		e.tickets = append(e.tickets, t)
+	}
+	if e.fresh || t.Ready {
+		e.change = &change{record: &e.Record}
+	}
+	return t, e.change != nil, nil
 }
 
 // Wait returns the answer, or ctx's cause. The request then stays open.
@@ -59,72 +82,66 @@ func (t *Ticket) Wait(ctx context.Context) (Answer, error) {
 		return answer, nil
 	case <-ctx.Done():
 	}
-	t.inbox.mu.Lock()
-	defer t.inbox.mu.Unlock()
+	in := t.inbox
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.awaitUnclaimed(func(e *entry) bool { return e == t.entry }) // an approval that is being stored counts on this ticket
 	if len(t.answer) > 0 {
 		return <-t.answer, nil
 	}
-	t.record.tickets = slices.DeleteFunc(t.record.tickets, func(other *Ticket) bool { return other == t })
+	t.entry.tickets = slices.DeleteFunc(t.entry.tickets, func(other *Ticket) bool { return other == t })
 	return Answer{}, context.Cause(ctx)
 }
 
 // Withdraw ends the request after Wait has given up, unless another still waits for it.
 func (t *Ticket) Withdraw() {
-	t.inbox.lock()
-	defer t.inbox.mu.Unlock()
-	t.inbox.end(Answer{How: Withdrawn}, func(r *Record) bool { return r.ID == t.ID && len(r.tickets) == 0 })
+	in := t.inbox
+	in.end(Answer{How: Withdrawn}, in.claim(func(e *entry) bool { return e == t.entry && len(e.tickets) == 0 }))
 }
 
-// find returns an open request, if accept has nothing against it. in.mu is held.
-func (in *Inbox) find(id string, accept func(Request) error) (*Record, error) {
-	i := slices.IndexFunc(in.records, func(r *Record) bool { return r.ID == id && r.Approver == "" })
-	if i < 0 {
+// claimOpen claims an open request, if accept has nothing against it.
+func (in *Inbox) claimOpen(id string, accept func(Request) error) (*entry, error) {
+	in.expire()
+	claimed := in.claim(func(e *entry) bool { return e.ID == id && e.Approver == "" })
+	if len(claimed) == 0 {
 		return nil, ErrUnknown
 	}
-	return in.records[i], accept(in.records[i].Request)
+	if err := accept(claimed[0].Request); err != nil {
+		in.undo(claimed[0])
+		return nil, err
+	}
+	return claimed[0], nil
 }
 
 // Grant approves a request. accept may refuse that, or return rules to remember; no other answer can come
 // in between. used says whether a command was waiting. If none was, the approval is kept for the next.
 func (in *Inbox) Grant(id, by string, accept func(Request) ([]Rule, error)) (used bool, err error) {
-	in.lock()
-	defer in.mu.Unlock()
-	var rules []Rule
-	r, err := in.find(id, func(r Request) (err error) {
-		rules, err = accept(r)
+	var next change
+	e, err := in.claimOpen(id, func(r Request) (err error) {
+		next.rules, err = accept(r)
 		return err
 	})
 	if err != nil {
 		return false, err
 	}
-	records := in.without(r)
-	if used = len(r.tickets) > 0; !used && len(rules) == 0 {
-		granted := *r
-		granted.Approver = by
-		records = append(records, &granted)
+	used = len(e.tickets) > 0 // nobody joins or leaves a claimed request
+	asked := e.Record
+	if !used && len(next.rules) == 0 {
+		next.record = &Record{Request: asked.Request, Hash: asked.Hash, Approver: by}
 	}
-	if err := in.commit(records, in.withRules(rules)); err != nil {
+	if err := in.store(e, next); err != nil {
 		return false, err
 	}
-	in.report(Granted, *r, by)
-	// The latest runs: an earlier one is most likely an attempt whose tool has given up on it.
-	for i, t := range r.tickets {
-		if i == len(r.tickets)-1 {
-			t.answer <- Answer{Granted, by}
-		} else {
-			t.answer <- Answer{Taken, by}
-		}
-	}
+	in.report(Granted, asked, by)
+	in.commit(e, &Answer{How: Granted, By: by})
 	return used, nil
 }
 
 // Settle ends a request as Denied, or one for input as Granted, if accept succeeds. No other answer can come in between.
 func (in *Inbox) Settle(id string, answer Answer, accept func(Request) error) error {
-	in.lock()
-	defer in.mu.Unlock()
-	r, err := in.find(id, accept)
+	e, err := in.claimOpen(id, accept)
 	if err == nil {
-		in.end(answer, func(other *Record) bool { return other == r })
+		in.end(answer, []*entry{e})
 	}
 	return err
 }

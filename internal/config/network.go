@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/netrule"
 )
 
 // defaultConnections is twice what the most eager package managers open.
@@ -89,7 +89,10 @@ func (c *Config) networkFields(l *layer) fields {
 	}
 }
 
-func parseAllowedHost(text string) (string, error) { return text, container.CheckAllowedHost(text) }
+func parseAllowedHost(text string) (string, error) {
+	_, err := netrule.Parse(text)
+	return text, err
+}
 
 func parseAddress(text string) (netip.Addr, error) {
 	address, err := netip.ParseAddr(strings.TrimSpace(text))

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 )
 
 // maxEarlySignals bounds what is kept for a session that is still starting.
@@ -33,7 +33,7 @@ type Streams struct {
 
 // Target is what the client's signals and resizes are for.
 type Target interface {
-	Resize(container.Size) error
+	Resize(backend.Size) error
 	Signal(name string) error
 	RefuseOutput()
 }
@@ -44,7 +44,7 @@ type Console struct {
 	errors *serial
 
 	mu        sync.Mutex
-	terminal  *container.Terminal
+	terminal  *backend.Terminal
 	target    Target
 	interrupt context.CancelCauseFunc
 	// early and refused are what came before there was a target.
@@ -56,7 +56,7 @@ type Console struct {
 }
 
 // New returns a console. terminal is nil unless the client has one, which is then in raw mode.
-func New(streams Streams, terminal *container.Terminal) *Console {
+func New(streams Streams, terminal *backend.Terminal) *Console {
 	c := &Console{Streams: streams, terminal: terminal, errors: &serial{w: streams.Err}}
 	c.Err = c.errors
 	return c
@@ -85,7 +85,7 @@ func (c *Console) Close() {
 }
 
 // Terminal returns the client's terminal at its present size, or nil.
-func (c *Console) Terminal() *container.Terminal {
+func (c *Console) Terminal() *backend.Terminal {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.terminal == nil {
@@ -121,22 +121,26 @@ func (c *Console) Say(message string) {
 // Bind sends the client's signals and resizes to target, starting with the present size
 // and the signals that came early. Ctrl-C becomes a key like any other.
 func (c *Console) Bind(target Target) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.target = target
-	if c.terminal != nil && c.terminal.Size != (container.Size{}) {
-		_ = target.Resize(c.terminal.Size) // fails only once it has ended
-	}
-	for _, name := range c.early {
+	for _, name := range c.setTarget(target) {
 		_ = target.Signal(name)
-	}
-	if c.early = nil; c.refused {
-		target.RefuseOutput()
 	}
 }
 
+func (c *Console) setTarget(target Target) (earlySignals []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.target = target
+	if c.terminal != nil && c.terminal.Size != (backend.Size{}) {
+		_ = target.Resize(c.terminal.Size) // fails only once it has ended
+	}
+	if c.refused {
+		target.RefuseOutput()
+	}
+	return c.early
+}
+
 // Resize is for the door to call when the client's terminal has changed.
-func (c *Console) Resize(size container.Size) bool {
+func (c *Console) Resize(size backend.Size) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.terminal == nil {
@@ -148,26 +152,32 @@ func (c *Console) Resize(size container.Size) bool {
 
 // Signal is for the door to call with a signal's name, without SIG.
 func (c *Console) Signal(name string) bool {
+	target := c.routeSignal(name)
+	return target == nil || target.Signal(name) == nil
+}
+
+// routeSignal returns the target. While there is none, it deals with the signal itself.
+func (c *Console) routeSignal(name string) Target {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case c.target != nil:
-		return c.target.Signal(name) == nil
 	case c.interrupt != nil && name == "INT":
-		c.interrupt(container.ErrInterrupted)
+		c.interrupt(backend.ErrInterrupted)
 	case c.interrupt != nil:
 		c.interrupt(context.Canceled)
 	case len(c.early) < maxEarlySignals && !slices.Contains(c.early, name):
 		c.early = append(c.early, name)
 	}
-	return true
+	return c.target
 }
 
 // RefuseOutput is for the door to call when the client's reader has gone.
 func (c *Console) RefuseOutput() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch c.refused = true; {
+	c.refused = true
+	switch {
 	case c.target != nil:
 		c.target.RefuseOutput()
 	case c.interrupt != nil:

@@ -7,7 +7,7 @@ import (
 	"io"
 	"unicode/utf8"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 )
 
 const (
@@ -20,22 +20,24 @@ const (
 var errTooLong = errors.New("more than 64 KiB was typed; send it on standard input, without a terminal")
 
 // Interruptible returns a context that a signal ends too, until stop is called or a Target is bound.
-// After Ctrl-C or SIGINT its cause is container.ErrInterrupted. Other keys are kept for Read.
+// After Ctrl-C or SIGINT its cause is backend.ErrInterrupted. Other keys are kept for Read.
 func (c *Console) Interruptible(parent context.Context) (ctx context.Context, stop func()) {
 	ctx, interrupt := context.WithCancelCause(parent)
-	c.mu.Lock()
-	outer, onTerminal := c.interrupt, c.terminal != nil
-	c.interrupt = interrupt
-	c.mu.Unlock()
-	if onTerminal {
+	outer := c.swapInterrupt(interrupt)
+	if c.Terminal() != nil {
 		c.Keys()
 	}
 	return ctx, func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.interrupt = outer
+		c.swapInterrupt(outer)
 		interrupt(nil)
 	}
+}
+
+func (c *Console) swapInterrupt(next context.CancelCauseFunc) (previous context.CancelCauseFunc) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	previous, c.interrupt = c.interrupt, next
+	return previous
 }
 
 // Keys returns the input as it comes. It is closed at the end.
@@ -73,26 +75,31 @@ func (c *Console) interrupts(keys []byte) bool {
 	if c.terminal == nil || c.target != nil || c.interrupt == nil || bytes.IndexByte(keys, ctrlC) < 0 {
 		return false
 	}
-	c.interrupt(container.ErrInterrupted)
+	c.interrupt(backend.ErrInterrupted)
 	return true
 }
 
 // Read returns the client's input as it is.
 func (c *Console) Read(p []byte) (int, error) {
-	c.mu.Lock()
-	keys := c.keys
-	c.mu.Unlock()
+	keys := c.keysIfStarted()
 	if keys == nil {
 		return c.In.Read(p)
 	}
 	if len(c.unread) == 0 {
-		if c.unread = <-keys; c.unread == nil {
+		c.unread = <-keys
+		if c.unread == nil {
 			return 0, io.EOF
 		}
 	}
 	n := copy(p, c.unread)
 	c.unread = c.unread[n:]
 	return n, nil
+}
+
+func (c *Console) keysIfStarted() <-chan []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.keys
 }
 
 // Input is the standard input of one of berth's own commands. On a terminal,

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
@@ -24,15 +24,15 @@ type adminRequest struct {
 	Stdin string `json:"stdin,omitempty"`
 	Live  bool   `json:"live,omitempty"`
 	// Size is set when the client has put its terminal in raw mode.
-	Size *container.Size `json:"size,omitempty"`
+	Size *backend.Size `json:"size,omitempty"`
 }
 
 // adminEvent is something that happens at a live client.
 type adminEvent struct {
-	Stdin  []byte          `json:"stdin,omitempty"`
-	EOF    bool            `json:"eof,omitempty"`
-	Size   *container.Size `json:"size,omitempty"`
-	Signal string          `json:"signal,omitempty"`
+	Stdin  []byte        `json:"stdin,omitempty"`
+	EOF    bool          `json:"eof,omitempty"`
+	Size   *backend.Size `json:"size,omitempty"`
+	Signal string        `json:"signal,omitempty"`
 }
 
 // adminReply is one of the JSON objects that answer a request. The last has Exit.
@@ -104,9 +104,9 @@ func (c Commands) answer(ctx context.Context, conn net.Conn, core *workspace.Cor
 	if request.Live {
 		streams.In = live
 	}
-	var terminal *container.Terminal
+	var terminal *backend.Terminal
 	if request.Size != nil {
-		terminal = &container.Terminal{Size: *request.Size}
+		terminal = &backend.Terminal{Size: *request.Size}
 	}
 	con := console.New(streams, terminal)
 	workers.Go(func() {

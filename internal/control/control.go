@@ -16,6 +16,7 @@ import (
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/names"
+	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
@@ -91,7 +92,7 @@ func (in *invocation) execute(ctx context.Context) session.Outcome {
 	command, err := root.ExecuteContextC(ctx)
 
 	var end ended
-	var refusal *workspace.Error
+	var refusal *problem.Error
 	var cause *session.Cause
 	code := exitError
 	switch {
@@ -121,7 +122,7 @@ func (in *invocation) complain(err error) {
 func (in *invocation) overSSH() bool { return in.caller != nil && !in.caller.OnHost() }
 
 func onlyOnHost(what string) error {
-	return &workspace.Error{Code: session.ExitRefused, Message: what + " works only on the server's own machine; run it there"}
+	return problem.Refused("%s works only on the server's own machine; run it there", what)
 }
 
 func (in *invocation) commands() *cobra.Command {

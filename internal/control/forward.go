@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/state"
 )
@@ -77,9 +77,9 @@ func (in *invocation) relay(request adminRequest, kind input) error {
 	}
 }
 
-func (in *invocation) terminalSize() *container.Size {
+func (in *invocation) terminalSize() *backend.Size {
 	cols, rows, _ := term.GetSize(int(in.stdin.(*os.File).Fd()))
-	return &container.Size{Rows: uint16(rows), Cols: uint16(cols)}
+	return &backend.Size{Rows: uint16(rows), Cols: uint16(cols)}
 }
 
 func (in *invocation) sendInput(daemon *sender) {

@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,7 +37,7 @@ A command marked ~ was reconstructed from the keys that were typed.`,
 			if err != nil {
 				return err
 			}
-			entries, err := caller.History(user, from)
+			entries, err := caller.History(user, from, math.MaxInt)
 			if err != nil {
 				return err
 			}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/image"
 )
 
@@ -64,7 +64,7 @@ func (in *invocation) withImage(run runner) runner {
 		request.Args = append(request.Args, "--", args[0])
 		if file, ok := in.stderr.(*os.File); ok && !in.json && c.Name() == "pull" {
 			if cols, rows, err := term.GetSize(int(file.Fd())); err == nil {
-				request.Size = &container.Size{Rows: uint16(rows), Cols: uint16(cols)}
+				request.Size = &backend.Size{Rows: uint16(rows), Cols: uint16(cols)}
 				in.stdout = withoutReturns(in.stdout)
 			}
 		}

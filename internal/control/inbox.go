@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-ssh/berth/internal/approval"
+	"github.com/berth-ssh/berth/internal/judge"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
 
@@ -34,7 +35,7 @@ a answers a prompt, s skips, q quits. Over SSH, give ssh -t for that.`,
 			if watch {
 				return in.watchInbox(c.Context(), name)
 			}
-			requests, _, err := in.caller.Inbox(name)
+			requests, _, err := in.caller.Inbox().List(name)
 			if err == nil && len(requests) == 0 && !in.json {
 				in.console.Say("nothing waits for a person")
 			}
@@ -100,7 +101,7 @@ identical command in that workspace and directory.`,
 }
 
 func (in *invocation) approve(id string, remember bool) error {
-	result, err := in.caller.Approve(id, remember)
+	result, err := in.caller.Inbox().Approve(id, remember)
 	if err != nil {
 		return err
 	}
@@ -118,7 +119,7 @@ func (in *invocation) denyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "deny ID", Short: "Refuse a held command, or reject a prompt", Args: exactly(1),
 		Example: "  berth deny k3v7q2m4xa",
-		RunE:    in.inDaemon(func(_ *cobra.Command, args []string) error { return in.caller.Deny(args[0]) }),
+		RunE:    in.inDaemon(func(_ *cobra.Command, args []string) error { return in.caller.Inbox().Deny(args[0]) }),
 	}
 }
 
@@ -129,14 +130,14 @@ func (in *invocation) answerCommand() *cobra.Command {
 		Example: `  ssh -t shop@berth berth answer k3v7q2m4xa
   echo yes | berth answer k3v7q2m4xa`,
 		RunE: in.live(keyed, func(c *cobra.Command, args []string) error {
-			r, err := in.caller.Prompt(args[0])
+			r, err := in.caller.Inbox().Prompt(args[0])
 			if err != nil {
 				return err
 			}
 			if in.console.Terminal() != nil {
 				return in.askAndAnswer(c.Context(), r)
 			}
-			line, err := in.readAll(c, workspace.MaxAnswer+3)
+			line, err := in.readAll(c, judge.MaxAnswer+3)
 			if err != nil {
 				return err
 			}
@@ -158,9 +159,7 @@ func (in *invocation) requestInputCommand() *cobra.Command {
 With --hidden, the program must have turned echo off. Exits 126 if they reject it.`,
 		Example: `  ssh shop@berth 'berth request-input k3v7q2m4xa --prompt "npm wants a one-time code" --hidden'`,
 		RunE: in.onSession(noInput, func(c *cobra.Command, h *workspace.Handle, _ []string) error {
-			ctx, cancel := within(c.Context(), timeout)
-			defer cancel()
-			answered, err := h.RequestInput(ctx, prompt, hidden, in.console.Say)
+			answered, err := h.RequestInput(c.Context(), prompt, hidden, workspace.After(timeout), in.console.Say)
 			if err != nil {
 				return err
 			}
@@ -183,7 +182,7 @@ func (in *invocation) rememberedCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			rules, err := in.caller.Remembered(name)
+			rules, err := in.caller.Inbox().Remembered(name)
 			if err != nil {
 				return err
 			}
@@ -198,6 +197,6 @@ func (in *invocation) forgetCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "forget ID", Short: "Remove a remembered approval", Args: exactly(1),
 		Example: "  berth policy forget k3v7q2m4xa",
-		RunE:    in.inDaemon(func(_ *cobra.Command, args []string) error { return in.caller.Forget(args[0]) }),
+		RunE:    in.inDaemon(func(_ *cobra.Command, args []string) error { return in.caller.Inbox().Forget(args[0]) }),
 	}
 }

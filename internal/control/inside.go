@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-ssh/berth/internal/console"
-	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
 
-// Inside answers a process in a workspace. It is a workspace.Inside.
+// Inside answers a process in a workspace. It is for workspace.Options.
 func (c Commands) Inside(ctx context.Context, caller *workspace.Caller, args []string, stdout, stderr io.Writer) int {
 	con := console.New(console.Streams{In: strings.NewReader(""), Out: stdout, Err: stderr, Connected: ctx}, nil)
 	outcome := c.run(ctx, caller, args, con)
@@ -28,8 +28,8 @@ func (in *invocation) insideTree() *cobra.Command {
 		if len(args) == 0 {
 			return c.Help()
 		}
-		return &workspace.Error{Code: session.ExitRefused, Message: "inside a workspace there is only `berth history` and `berth install`, " +
-			"since a process has no identity of its own; send other commands over SSH, as in `ssh HOST berth list`"}
+		return problem.Refused("inside a workspace there is only `berth history` and `berth install`, " +
+			"since a process has no identity of its own; send other commands over SSH, as in `ssh HOST berth list`")
 	}
 	return root
 }

@@ -1,8 +1,6 @@
 package control
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -71,16 +69,6 @@ func (in *invocation) printReading(r session.Reading) error {
 	return err
 }
 
-var errWaited = errors.New("the wait is over")
-
-// within bounds a wait by a --timeout, if one was given.
-func within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	if timeout == 0 {
-		return context.WithCancel(ctx)
-	}
-	return context.WithTimeoutCause(ctx, timeout, errWaited)
-}
-
 func (in *invocation) waitCommand() *cobra.Command {
 	var pattern string
 	var since int64
@@ -92,30 +80,27 @@ from before the call counts too, unless --since excludes it. At the timeout, exi
 		Example: `  ssh shop@berth berth wait k3v7q2m4xa
   ssh shop@berth berth wait k3v7q2m4xa --for "'listening on'" --timeout 30s`,
 		RunE: in.onSession(noInput, func(c *cobra.Command, h *workspace.Handle, _ []string) error {
-			ctx, cancel := within(c.Context(), timeout)
-			defer cancel()
-			var outcome session.Outcome
-			var match *session.Reading
-			var err error
+			wait := workspace.Wait{Since: since, Deadline: workspace.After(timeout)}
 			if c.Flags().Changed("for") {
-				outcome, match = session.Exiting(0, ""), new(session.Reading)
-				*match, err = h.Match(ctx, pattern, since)
-			} else if outcome, err = h.Wait(ctx); outcome.Signal != "" {
-				outcome = session.Exiting(outcome.Code(), outcome.Message) // ssh would turn the signal into 255
+				wait.For = &pattern
 			}
-			switch {
-			case errors.Is(err, errWaited):
-				match, outcome = nil, session.Exiting(session.ExitTimeout, fmt.Sprintf("timed out after %s; %s goes on, so wait again or read its output", timeout, h.ID))
-			case err != nil:
+			result, err := h.Await(c.Context(), wait)
+			if err != nil {
 				return err
 			}
-			if err := in.print(struct {
-				workspace.SessionStatus
-				*session.Reading
-			}{h.Status(), match}, ""); err != nil {
+			if err := in.print(result, ""); err != nil {
 				return err
 			}
-			return ending(outcome)
+			switch outcome := result.Outcome; {
+			case result.GaveUp:
+				return ending(session.Exiting(session.ExitTimeout, fmt.Sprintf("timed out after %s; %s goes on, so wait again or read its output", timeout, h.ID)))
+			case wait.For != nil:
+				return nil
+			case outcome.Signal != "": // ssh would turn the signal into 255
+				return ending(session.Exiting(outcome.Code(), outcome.Message))
+			default:
+				return ending(outcome)
+			}
 		}),
 	}
 	c.Flags().StringVar(&pattern, "for", "", "wait for output that matches `REGEX`, without escape sequences; ^ and $ are those of a line")

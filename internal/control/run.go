@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-ssh/berth/internal/config"
-	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
 
@@ -27,7 +27,8 @@ func (f durationFlag) String() string {
 }
 
 func (f durationFlag) Set(text string) (err error) {
-	if *f.value, err = config.ParseDuration(text); err == nil && *f.value == 0 {
+	*f.value, err = config.ParseDuration(text)
+	if err == nil && *f.value == 0 {
 		err = errors.New("it must be more than zero")
 	}
 	return err
@@ -108,46 +109,35 @@ func (in *invocation) openCommand() *cobra.Command {
 	return c
 }
 
-// start prints, with --json, why nothing started.
-func (in *invocation) start(ctx context.Context, caller *workspace.Caller, request workspace.Request) (*workspace.Handle, error) {
-	h, err := caller.Start(ctx, request, in.console)
-	if refusal, ok := errors.AsType[*workspace.Error](err); ok && in.json {
+// startSession prints, with --json, why nothing started.
+func (in *invocation) startSession(ctx context.Context, caller *workspace.Caller, request workspace.Request) (workspace.Result, error) {
+	result, err := caller.Execute(ctx, request, in.console, workspace.Wait{Whole: true})
+	if refusal, ok := errors.AsType[*problem.Error](err); ok && in.json && result.ID == "" {
 		_ = in.printJSON(struct {
 			Reason  string `json:"reason"`
 			Message string `json:"message"`
 			Request string `json:"request,omitempty"`
 		}{refusal.Reason(), refusal.Message, refusal.Request})
 	}
-	return h, err
+	return result, err
 }
 
 func (in *invocation) startAndName(ctx context.Context, caller *workspace.Caller, request workspace.Request) error {
-	h, err := in.start(ctx, caller, request)
+	result, err := in.startSession(ctx, caller, request)
 	if err != nil {
 		return err
 	}
-	return in.print(h.Status(), "%s\n", h.ID)
+	return in.print(result, "%s\n", result.ID)
 }
 
 func (in *invocation) capture(ctx context.Context, caller *workspace.Caller, request workspace.Request) error {
 	request.Mode = workspace.Captured
-	h, err := in.start(ctx, caller, request)
+	result, err := in.startSession(ctx, caller, request)
 	if err != nil {
 		return err
 	}
-	outcome, err := h.Wait(ctx)
-	if err != nil {
+	if err := in.printJSON(result); err != nil {
 		return err
 	}
-	reading, err := h.Read(session.Query{})
-	if err == nil {
-		err = in.printJSON(struct {
-			workspace.SessionStatus
-			session.Reading
-		}{h.Status(), reading})
-	}
-	if err != nil {
-		return err
-	}
-	return ending(outcome)
+	return ending(result.Outcome)
 }

@@ -84,8 +84,10 @@ func (in *invocation) sshConfigCommand() *cobra.Command {
 	var user string
 	c := &cobra.Command{
 		Use: "ssh-config", Short: "Print a block for ~/.ssh/config, with the known_hosts line", Args: exactly(0),
+		Long: `Print a block for ~/.ssh/config, with the known_hosts line. With --user NAME, its Host is berth-NAME.
+Keep an agent's block in a file of its own, and name that with ssh -F: ssh offers the keys of a "Host *" block to every host.`,
 		Example: `  sudo berth ssh-config >> ~/.ssh/config
-  berth ssh-config --user coder`,
+  sudo berth ssh-config --user coder > coder.ssh    then: ssh -F coder.ssh shop@berth-coder`,
 		RunE: in.inDaemon(func(*cobra.Command, []string) error {
 			directions, err := in.caller.Directions(user)
 			if err != nil {

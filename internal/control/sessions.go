@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-ssh/berth/internal/names"
+	"github.com/berth-ssh/berth/internal/registry"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
 
@@ -50,7 +51,7 @@ func (in *invocation) listCommand() *cobra.Command {
 	return c
 }
 
-func sessionCells(s workspace.SessionStatus) []string {
+func sessionCells(s registry.Status) []string {
 	exit, size, clients := s.Signal, "", ""
 	if s.Exit != nil {
 		exit = fmt.Sprint(*s.Exit)

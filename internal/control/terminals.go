@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
@@ -33,7 +33,7 @@ func (in *invocation) attachCommand() *cobra.Command {
 		Example: `  ssh -t shop@berth berth attach k3v7q2m4xa
   sudo berth attach k3v7q2m4xa --read-only`,
 		RunE: in.onSession(keyed, func(c *cobra.Command, h *workspace.Handle, _ []string) error {
-			outcome, err := h.Attach(c.Context(), in.console, readOnly)
+			outcome, err := h.Attach(c.Context(), in.console, readOnly, nil)
 			if in.console.Terminal() != nil && (errors.Is(err, session.ErrDetached) || outcome.Message != "") {
 				fmt.Fprintln(in.stderr) // the cursor may be anywhere
 			}
@@ -104,11 +104,12 @@ func (in *invocation) resizeCommand() *cobra.Command {
 			var size [2]uint16
 			for i, arg := range args {
 				n, err := strconv.ParseUint(arg, 10, 16)
-				if size[i] = uint16(n); err != nil || n == 0 {
+				if err != nil || n == 0 {
 					return fmt.Errorf("%.20q is not a number from 1 to 65535", arg)
 				}
+				size[i] = uint16(n)
 			}
-			return h.Resize(container.Size{Rows: size[0], Cols: size[1]})
+			return h.Resize(backend.Size{Rows: size[0], Cols: size[1]})
 		}),
 	}
 }

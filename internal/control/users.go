@@ -9,9 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/berth-ssh/berth/internal/access"
+	"github.com/berth-ssh/berth/internal/directions"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/names"
-	"github.com/berth-ssh/berth/internal/workspace"
 )
 
 func (in *invocation) userCommand() *cobra.Command {
@@ -36,7 +37,7 @@ func (in *invocation) listUsers() error {
 	if err != nil {
 		return err
 	}
-	return table(in, rows, "NAME ROLE WORKSPACES POLICY OWNER SOURCE KEYS", func(u workspace.UserStatus) []string {
+	return table(in, rows, "NAME ROLE WORKSPACES POLICY OWNER SOURCE KEYS", func(u access.UserStatus) []string {
 		workspaces := strings.Join(u.Workspaces, ",")
 		if u.Obstacle != "" {
 			workspaces = "none: " + u.Obstacle
@@ -154,7 +155,7 @@ the private half in the state directory. Over SSH it prints it once, and keeps n
 
 // introduce tells a new user how to connect.
 func (in *invocation) introduce(user identity.User, privateKey string) error {
-	directions, err := in.caller.Directions(user.Name)
+	way, err := in.caller.Directions(user.Name)
 	if err != nil {
 		return err
 	}
@@ -162,18 +163,22 @@ func (in *invocation) introduce(user identity.User, privateKey string) error {
 		return in.printJSON(struct {
 			Name string        `json:"name"`
 			Role identity.Role `json:"role"`
-			workspace.Directions
+			directions.Directions
 			PrivateKey string `json:"private_key,omitempty"`
-		}{user.Name, user.Role, directions, privateKey})
+		}{user.Name, user.Role, way, privateKey})
 	}
 	to, key := in.stdout, ""
 	if privateKey != "" {
 		// The key stands alone on standard output, so that it can be redirected into its file.
-		to, key = in.stderr, fmt.Sprintf("Save the private key as %s, with mode 600; berth keeps no copy.\n", directions.IdentityFile)
+		to, key = in.stderr, fmt.Sprintf("Save the private key as %s, with mode 600; berth keeps no copy.\n", way.IdentityFile)
 		fmt.Fprint(in.stdout, privateKey)
 	}
 	_, err = fmt.Fprintf(to, "Added %s, with the role %s.\n%s\nFor their ~/.ssh/config:\n\n%s\nConnect with:\n\n  %s\n",
-		user.Name, user.Role, key, directions.Config, directions.Command)
+		user.Name, user.Role, key, way.Config, way.Command)
+	if user.Role == identity.Agent {
+		in.console.Say("if the agent shares your account, give it this block in a file of its own, with ssh's option -F; " +
+			"a `Host *` block in ~/.ssh/config would lend it your keys")
+	}
 	return err
 }
 

@@ -33,7 +33,7 @@ func (in *invocation) watchInbox(ctx context.Context, workspace string) error {
 		}
 	}
 	for {
-		requests, changed, err := in.caller.Inbox(workspace)
+		requests, changed, err := in.caller.Inbox().List(workspace)
 		if err == nil {
 			err = w.show(requests)
 		}
@@ -101,7 +101,7 @@ func (w *watcher) press(ctx context.Context, keys []byte) (err error) {
 	switch key := string(bytes.ToLower(bytes.TrimSpace(keys))); {
 	case key == "s":
 	case key == "n" || key == "d":
-		if err = w.caller.Deny(r.ID); err == nil {
+		if err = w.caller.Inbox().Deny(r.ID); err == nil {
 			fmt.Fprintln(w.stdout, "denied", r.ID)
 		}
 	case r.Kind == approval.Input && key == "a":

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-ssh/berth/internal/workspace"
+	"github.com/berth-ssh/berth/internal/access"
 )
 
 func (in *invocation) webCommands() []*cobra.Command {
@@ -45,7 +45,7 @@ func (in *invocation) tokenCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return table(in, rows, "ID KIND USER CREATED EXPIRES NAME", func(t workspace.TokenStatus) []string {
+				return table(in, rows, "ID KIND USER CREATED EXPIRES NAME", func(t access.TokenStatus) []string {
 					return []string{t.ID, t.Kind, t.User, timeCell(&t.Created), timeCell(t.Expires), t.Name}
 				})
 			}),
@@ -74,7 +74,7 @@ func (in *invocation) addTokenCommand() *cobra.Command {
 				in.console.Say("the HTTP API is off; turn it on with `listen` under [web]")
 			}
 			return in.print(struct {
-				workspace.TokenStatus
+				access.TokenStatus
 				Token string `json:"token"`
 			}{status, secret}, "%s\n", secret)
 		}),

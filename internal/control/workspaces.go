@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/berth-ssh/berth/internal/workspace"
+	"github.com/berth-ssh/berth/internal/lifecycle"
 )
 
 func (in *invocation) workspaceCommand() *cobra.Command {
@@ -41,8 +41,13 @@ func (in *invocation) listWorkspaces() error {
 	if err != nil {
 		return err
 	}
-	rows = slices.DeleteFunc(rows, func(w workspace.Status) bool { return name != "" && w.Name != name })
-	return table(in, rows, "NAME STATE SESSIONS CREATOR CREATED EXPIRES IMAGE MEMORY CPU DISK", func(w workspace.Status) []string {
+	rows = slices.DeleteFunc(rows, func(w lifecycle.Status) bool { return name != "" && w.Name != name })
+	for _, w := range rows {
+		if w.Problem != "" && !in.json {
+			in.console.Say(w.Name + ": " + w.Problem)
+		}
+	}
+	return table(in, rows, "NAME STATE SESSIONS CREATOR CREATED EXPIRES IMAGE MEMORY CPU DISK", func(w lifecycle.Status) []string {
 		expires, memory, cpu := timeCell(w.Expires), "", ""
 		if w.Deletes != nil {
 			expires = "deleted:" + timeCell(w.Deletes)

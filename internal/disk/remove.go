@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -16,7 +17,10 @@ const maxDepth = 32
 
 // RemoveTree removes a directory that someone else has filled. It follows no
 // link. Unlike os.RemoveAll it takes any depth: deep parts are moved to the top first.
-func RemoveTree(path string) error {
+func RemoveTree(path string) error { return RemoveTreeContext(context.Background(), path) }
+
+// RemoveTreeContext is RemoveTree, which leaves the rest when ctx ends.
+func RemoveTreeContext(ctx context.Context, path string) error {
 	for {
 		top, err := openOwnDir(unix.AT_FDCWD, path)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -25,7 +29,7 @@ func RemoveTree(path string) error {
 		if err != nil {
 			return &fs.PathError{Op: "open", Path: path, Err: err}
 		}
-		err = empty(int(top.Fd()), top, 0)
+		err = empty(ctx, int(top.Fd()), top, 0)
 		top.Close()
 		if err == nil {
 			err = unix.Rmdir(path)
@@ -59,7 +63,7 @@ func openOwnDir(parent int, name string) (*os.File, error) {
 	return openDir(parent, name)
 }
 
-func empty(top int, dir *os.File, depth int) error {
+func empty(ctx context.Context, top int, dir *os.File, depth int) error {
 	for {
 		entries, err := dir.Readdirnames(1024)
 		if errors.Is(err, io.EOF) {
@@ -69,14 +73,17 @@ func empty(top int, dir *os.File, depth int) error {
 			return err
 		}
 		for _, name := range entries {
-			if err := remove(top, int(dir.Fd()), name, depth); err != nil {
+			if err := remove(ctx, top, int(dir.Fd()), name, depth); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func remove(top, parent int, name string, depth int) error {
+func remove(ctx context.Context, top, parent int, name string, depth int) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	if err := unix.Unlinkat(parent, name, 0); !errors.Is(err, unix.EISDIR) {
 		return err
 	}
@@ -88,7 +95,7 @@ func remove(top, parent int, name string, depth int) error {
 	if depth == maxDepth {
 		return unix.Renameat(parent, name, top, rand.Text())
 	}
-	if err := empty(top, dir, depth+1); err != nil {
+	if err := empty(ctx, top, dir, depth+1); err != nil {
 		return err
 	}
 	return unix.Unlinkat(parent, name, unix.AT_REMOVEDIR)

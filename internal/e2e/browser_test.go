@@ -31,6 +31,7 @@ type browser struct {
 
 func browse(t *testing.T, user, config string) *browser {
 	t.Helper()
+	needBinary(t)
 	t.Parallel()
 	chromium, err := exec.LookPath("chromium")
 	for _, path := range []string{uiDir + "/node_modules/playwright-core", "../web/dist/app.js"} {

@@ -31,6 +31,7 @@ func doesItsMainJob(t *testing.T, program string) {
 
 func TestInstalledFromThePackages(t *testing.T) {
 	t.Parallel()
+	needBinary(t)
 	dir := t.TempDir()
 	files := strings.Fields(slowly(t, exec.Command("../../.ci/dist", binary, dir)))
 	for _, name := range []string{"tar", "deb/var/lib/dpkg"} {
@@ -57,6 +58,7 @@ func TestInstalledFromThePackages(t *testing.T) {
 
 func TestInstalledByGoInstall(t *testing.T) {
 	t.Parallel()
+	needBinary(t)
 	const module = "github.com/berth-ssh/berth"
 	dir := t.TempDir()
 	// A repository of the files as they are now, with a tag that no module cache has seen.

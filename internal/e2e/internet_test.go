@@ -41,6 +41,7 @@ type internet struct {
 // newInternet moves the calling goroutine, and so every process that it starts, to the new host. Subtests would not follow.
 func newInternet(t testing.TB) *internet {
 	t.Helper()
+	needBinary(t)
 	runtime.LockOSThread() // never unlocked, so the thread ends with the test
 	outside, err := netns.New()
 	must(t, err)

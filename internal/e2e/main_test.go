@@ -1,38 +1,24 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 )
 
 // binary is the berth under test.
 var binary = os.Getenv("BERTH_TEST_BINARY")
 
-func TestMain(m *testing.M) { os.Exit(runTests(m)) }
-
-func runTests(m *testing.M) int {
-	if os.Geteuid() != 0 {
-		fmt.Println("these tests start containers, which needs root; run `make test`")
-		if os.Getenv("CI") != "" {
-			return 1
-		}
-		return 0
+// needBinary skips a test that cannot run here. CI must skip none for lack of root.
+func needBinary(t testing.TB) {
+	t.Helper()
+	const needsRoot = "this test starts containers, which needs root; run `make test`"
+	switch {
+	case binary == "":
+		t.Skip("BERTH_TEST_BINARY names no berth to test; run `make test`")
+	case os.Geteuid() == 0:
+	case os.Getenv("CI") != "":
+		t.Fatal(needsRoot)
+	default:
+		t.Skip(needsRoot)
 	}
-	if binary == "" {
-		dir, err := os.MkdirTemp("", "berth-build")
-		if err != nil {
-			fmt.Println(err)
-			return 1
-		}
-		defer os.RemoveAll(dir)
-		binary = filepath.Join(dir, "berth")
-		if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/berth").CombinedOutput(); err != nil {
-			fmt.Printf("build: %v\n%s", err, out)
-			return 1
-		}
-	}
-	return m.Run()
 }

@@ -168,7 +168,7 @@ func TestBufferedBytes(t *testing.T) {
 	}
 	s.recorded("event", "connection.close", "reason", "closed")
 	writers.Wait()
-	contains(t, s.log(), "limits.buffered_bytes")
+	eventually(t, "the limit in the log", func() bool { return strings.Contains(s.log(), "limits.buffered_bytes") })
 	s.ssh("mia", "shop", "true").ok()
 }
 

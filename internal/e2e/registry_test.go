@@ -82,6 +82,7 @@ func imageOfTrees(t *testing.T, env string, trees ...string) v1.Image {
 // treeBy returns a new directory that a script has filled.
 func treeBy(t testing.TB, script string) string {
 	t.Helper()
+	needBinary(t)
 	cmd := exec.Command("sh", "-ec", "umask 022; "+script)
 	cmd.Dir = t.TempDir()
 	run(t, cmd).ok()

@@ -20,6 +20,7 @@ const ordinary = "BERTH_TEST_ORDINARY"
 // asOrdinaryUser runs tests again, against a berth that has a bare uid and no rights. The tests
 // themselves keep root. The stand-in for the binary hands each server's directory to that uid.
 func asOrdinaryUser(t *testing.T, delegated bool, tests ...string) {
+	needBinary(t)
 	uid := 1<<29 + 2*os.Getpid()
 	dir, enter, mode := t.TempDir(), "", "alone"
 	if delegated {

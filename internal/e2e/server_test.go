@@ -47,6 +47,7 @@ type server struct {
 // prepare lays out a server that has not started. config follows the team's users.
 func prepare(t testing.TB, config string) *server {
 	t.Helper()
+	needBinary(t)
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
 	s := &server{t: t, dir: dir, state: filepath.Join(dir, "state"), flags: []string{"--config", filepath.Join(dir, "berth.toml")}}

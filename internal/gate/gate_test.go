@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 )
 
 // starters reads "a < b" as a started by b. A leading ! marks an agent's process, and a leading ^ a terminal's first.
-func starters(text string) (all []container.Starter) {
+func starters(text string) (all []backend.Starter) {
 	for part := range strings.SplitSeq(text, " < ") {
-		all = append(all, container.Starter{ID: part, Args: strings.Fields(strings.TrimLeft(part, "!^")), Marked: part[0] == '!', Leader: part[0] == '^'})
+		all = append(all, backend.Starter{ID: part, Args: strings.Fields(strings.TrimLeft(part, "!^")), Marked: part[0] == '!', Leader: part[0] == '^'})
 	}
 	return all
 }
@@ -49,29 +49,5 @@ func TestAgentProgram(t *testing.T) {
 		if got := AgentProgram(strings.Fields(text), func(name string) bool { return name == "aider" }); (got != "") != want {
 			t.Errorf("%q: got %q", text, got)
 		}
-	}
-}
-
-func TestAPassCountsOnceAndOnlyWithinItsHolder(t *testing.T) {
-	var passes Passes
-	push := []string{"git", "push", "-f"}
-	passes.Add("sh -c x", push)
-	elsewhere, within := slices.Values(starters("^-bash")), slices.Values(starters("env < sh -c x < ^-bash"))
-	if got := []bool{passes.Use(push, elsewhere), passes.Use(append(push, "x"), within), passes.Use(push, within), passes.Use(push, within)}; !slices.Equal(got, []bool{false, false, true, false}) {
-		t.Error(got)
-	}
-}
-
-func TestAScriptBehindItsInterpreterIsTheSameAttempt(t *testing.T) {
-	var attempts Attempts
-	attempts.Add("a", []string{"npm", "publish"})
-	if !attempts.Has("a", []string{"node", "/usr/bin/npm", "publish"}) || attempts.Has("b", []string{"npm", "publish"}) || attempts.Has("a", []string{"npm", "unpublish"}) {
-		t.Error("the attempts are told apart wrongly")
-	}
-}
-
-func TestTextShowsWhereEachArgumentEnds(t *testing.T) {
-	if got, want := Text([]string{"rm", "-rf", "a b", "", "*", "x\ny", "--k=v"}), `rm -rf 'a b' '' '*' $'x\ny' --k=v`; got != want {
-		t.Errorf("got %s, want %s", got, want)
 	}
 }

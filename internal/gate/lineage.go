@@ -1,5 +1,3 @@
-// Package gate has what the core needs to know about an execve besides the
-// policy's verdict: who started it, and whether an approval covers it.
 package gate
 
 import (
@@ -8,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 )
 
 // Origin says who starts a program.
@@ -26,7 +24,7 @@ const (
 )
 
 // OriginOf walks up from the program that makes an exec, for as long as it finds shells that run no script.
-func OriginOf(starters iter.Seq[container.Starter], agents []string) Origin {
+func OriginOf(starters iter.Seq[backend.Starter], agents []string) Origin {
 	// nearest is what the program that makes the exec reads. Text given with -c was judged when its shell started.
 	nearest := script
 	for s := range starters {

@@ -133,6 +133,9 @@ func wrongFormat(text string) error {
 	return nil
 }
 
+// MadeKeyComment is the comment of a key that berth makes for a user.
+func MadeKeyComment(user string) string { return user + "@berth" }
+
 // GenerateKey makes an Ed25519 key and returns its private half as OpenSSH stores it.
 func GenerateKey(comment string) (key Key, private []byte, err error) {
 	public, secret, err := ed25519.GenerateKey(nil)

@@ -31,6 +31,14 @@ type Entry struct {
 	Reconstructed bool      `json:"reconstructed"` // Command is what was typed, not what a shell reported
 }
 
+// By is the word for Entry.By.
+func By(agent bool) string {
+	if agent {
+		return "agent"
+	}
+	return "person"
+}
+
 // names returns each user for which a search finds the entry. "" stands for everyone.
 func (e Entry) names() []string { return []string{"", e.User, e.Program} }
 

@@ -87,10 +87,8 @@ func add[In any](s *server, protocol *sdk.Server, name, description string, h hi
 	})
 }
 
-// waiting bounds a call by its wait_seconds.
-func waiting(ctx context.Context, seconds *float64) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, waitOf(seconds, usualWait))
-}
+// deadline is when a call stops waiting, by its wait_seconds.
+func deadline(seconds *float64) time.Time { return time.Now().Add(waitOf(seconds, usualWait)) }
 
 func waitOf(seconds *float64, usual time.Duration) time.Duration {
 	if seconds == nil {

@@ -10,8 +10,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/berth-ssh/berth/container"
-	"github.com/berth-ssh/berth/internal/approval"
+	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/judge"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
@@ -56,18 +56,19 @@ type target struct {
 	ID string `json:"id" jsonschema:"the session's ID"`
 }
 
-func (s *server) start(ctx context.Context, request workspace.Request, in job) (*workspace.Handle, error) {
+func (s *server) start(ctx context.Context, request workspace.Request, in job, wait workspace.Wait) (workspace.Result, error) {
 	const maxSeconds = 1e9
 	if in.TimeoutSeconds < 0 || in.TimeoutSeconds > maxSeconds {
-		return nil, errors.New("timeout_seconds is out of range")
+		return workspace.Result{}, errors.New("timeout_seconds is out of range")
 	}
-	if request.Shell = strings.TrimSpace(in.Command) == ""; request.Shell && request.Mode != workspace.Opened {
-		return nil, errors.New("the command is empty")
+	request.Shell = strings.TrimSpace(in.Command) == ""
+	if request.Shell && request.Mode != workspace.Opened {
+		return workspace.Result{}, errors.New("the command is empty")
 	}
 	request.Command, request.Name, request.Subroot, request.Dir, request.Door = in.Command, in.Name, s.workdir, in.Cwd, "mcp"
 	request.Timeout = time.Duration(in.TimeoutSeconds * float64(time.Second))
 	request.Patience = new(waitOf(in.WaitSeconds, approvalWait))
-	return s.caller.Start(ctx, request, nil)
+	return s.caller.Execute(ctx, request, nil, wait)
 }
 
 func (s *server) exec(ctx context.Context, in struct {
@@ -76,76 +77,15 @@ func (s *server) exec(ctx context.Context, in struct {
 }) (result, error) {
 	request := workspace.Request{Mode: workspace.Captured}
 	if in.Visible {
-		request.Terminal = &container.Terminal{}
+		request.Terminal = &backend.Terminal{}
 	}
-	rest, cancel := waiting(ctx, in.WaitSeconds)
-	defer cancel()
-	h, err := s.start(ctx, request, in.job)
-	if err != nil {
-		return result{}, err
-	}
-	if in.WaitSeconds == nil {
-		defer s.untilHeld(rest, h, cancel)()
-	}
-	return s.finish(rest, h, 0)
-}
-
-// heldIn returns the request for which a program of the session waits, if any.
-func (s *server) heldIn(h *workspace.Handle) (id string, changed <-chan struct{}) {
-	requests, changed, _ := s.caller.Inbox(h.Workspace)
-	for _, r := range requests {
-		if r.Session == h.ID && r.Kind == approval.Approval {
-			return r.ID, changed
-		}
-	}
-	return "", changed
-}
-
-// untilHeld calls stop once a program of the session waits for a person. Call the result when ctx may end.
-func (s *server) untilHeld(ctx context.Context, h *workspace.Handle, stop func()) (join func()) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		defer stop()
-		for id, changed := s.heldIn(h); id == ""; id, changed = s.heldIn(h) {
-			select {
-			case <-changed:
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	return func() {
-		stop()
-		<-done
-	}
-}
-
-// finish waits for the end while ctx lasts. An end that berth brought about is an error.
-func (s *server) finish(ctx context.Context, h *workspace.Handle, since int64) (result, error) {
-	outcome, err := h.Wait(ctx)
-	r := s.status(h)
-	if ctx.Err() == nil && err != nil {
-		return r, err
-	}
-	if err := tail(&r, h, since); err != nil && r.State == "running" {
-		r.Message = "berth: " + err.Error()
-	}
-	switch {
-	case r.State == "running":
-		r.Message = cmp.Or(r.Message, "berth: it is still running; go on with terminal_wait, or end it with terminal_close")
-	case outcome.Message != "" && outcome.Code() != 0:
-		return r, errors.New(outcome.Message)
-	}
-	return r, nil
+	wait := workspace.Wait{Deadline: deadline(in.WaitSeconds), UntilHeld: in.WaitSeconds == nil, Tail: usualText}
+	return concluded(s.start(ctx, request, in.job, wait))
 }
 
 func (s *server) runTask(ctx context.Context, in job) (result, error) {
-	h, err := s.start(ctx, workspace.Request{Mode: workspace.Background}, in)
-	if err != nil {
-		return result{}, err
-	}
-	return s.status(h), nil
+	started, err := s.start(ctx, workspace.Request{Mode: workspace.Background}, in, workspace.Wait{})
+	return resultOf(started), err
 }
 
 func (s *server) open(ctx context.Context, in struct {
@@ -155,12 +95,9 @@ func (s *server) open(ctx context.Context, in struct {
 	Cols uint16 `json:"cols,omitempty"`
 	patience
 }) (result, error) {
-	request := workspace.Request{Mode: workspace.Opened, Terminal: &container.Terminal{Size: container.Size{Rows: in.Rows, Cols: in.Cols}}}
-	h, err := s.start(ctx, request, job{Command: in.Command, place: in.place, patience: in.patience})
-	if err != nil {
-		return result{}, err
-	}
-	return s.status(h), nil
+	request := workspace.Request{Mode: workspace.Opened, Terminal: &backend.Terminal{Size: backend.Size{Rows: in.Rows, Cols: in.Cols}}}
+	started, err := s.start(ctx, request, job{Command: in.Command, place: in.place, patience: in.patience}, workspace.Wait{})
+	return resultOf(started), err
 }
 
 // act does something to a session, and describes it afterwards.
@@ -170,7 +107,7 @@ func (s *server) act(id string, action func(*workspace.Handle) error) (result, e
 		return result{}, err
 	}
 	err = action(h)
-	return s.status(h), err
+	return resultOf(h.Describe()), err
 }
 
 func (s *server) write(ctx context.Context, in struct {
@@ -218,18 +155,15 @@ func (s *server) wait(ctx context.Context, in struct {
 	if err != nil {
 		return result{}, err
 	}
-	ctx, cancel := waiting(ctx, in.WaitSeconds)
-	defer cancel()
+	wait := workspace.Wait{Since: in.Since, Deadline: deadline(in.WaitSeconds), Tail: usualText}
 	if in.For == "" {
-		return s.finish(ctx, h, max(in.Since, 0))
+		return concluded(h.Await(ctx, wait))
 	}
-	_, err = h.Match(ctx, in.For, in.Since)
-	r := s.status(h)
-	if r.Matched = new(err == nil); err == nil || ctx.Err() != nil {
-		return r, tail(&r, h, max(in.Since, 0))
-	}
-	_ = tail(&r, h, max(in.Since, 0)) // the first error says more
-	return r, err
+	wait.For = &in.For
+	waited, err := h.Await(ctx, wait)
+	r := resultOf(waited)
+	r.Matched = new(err == nil && !waited.GaveUp)
+	return r, cmp.Or(err, waited.ReadErr)
 }
 
 func (s *server) list(_ context.Context, in struct {
@@ -256,11 +190,9 @@ func (s *server) requestInput(ctx context.Context, in struct {
 	Hidden bool   `json:"hidden,omitempty" jsonschema:"the answer is a secret; the program must have turned echo off"`
 	patience
 }) (result, error) {
-	ctx, cancel := waiting(ctx, in.WaitSeconds)
-	defer cancel()
-	var answered workspace.Answered
+	var answered judge.Answered
 	r, err := s.act(in.ID, func(h *workspace.Handle) (err error) {
-		answered, err = h.RequestInput(ctx, in.Prompt, in.Hidden, func(string) {})
+		answered, err = h.RequestInput(ctx, in.Prompt, in.Hidden, deadline(in.WaitSeconds), func(string) {})
 		return err
 	})
 	if err == nil {
@@ -282,7 +214,7 @@ func (s *server) history(_ context.Context, in struct {
 	if err != nil {
 		return result{}, err
 	}
-	entries, err := s.caller.History(in.User, since)
+	entries, err := s.caller.History(in.User, since, maxRows+1) // one more tells whether there are more
 	first := len(entries)
 	for size := 0; first > 0 && len(entries)-first < maxRows && size < 2*usualText; first-- {
 		size += len(entries[first-1].Command) + len(entries[first-1].Tail) + len(entries[first-1].Directory)

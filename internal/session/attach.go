@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/console"
 )
 
@@ -20,9 +20,9 @@ const (
 // ErrDetached is for a client that left a terminal with the key.
 var ErrDetached = errors.New("detached")
 
-// attendTerminal serves the client that opened a terminal.
-func (s *Session) attendTerminal(ctx context.Context, con *console.Console, who Typist) Outcome {
-	v := s.opener
+// serveTerminal serves the client that opened a terminal.
+func (s *Session) serveTerminal(ctx context.Context, con *console.Console, who Typist) Outcome {
+	v := s.firstViewer
 	defer v.Close()
 	defer s.attached()()
 	if !s.Lasting {
@@ -127,8 +127,8 @@ func (g guestOf) Signal(name string) error {
 // onlooker steers nothing but their own leaving.
 type onlooker context.CancelCauseFunc
 
-func (onlooker) Resize(container.Size) error { return nil }
-func (leave onlooker) RefuseOutput()         { leave(ErrDetached) }
+func (onlooker) Resize(backend.Size) error { return nil }
+func (leave onlooker) RefuseOutput()       { leave(ErrDetached) }
 
 func (leave onlooker) Signal(string) error {
 	leave(ErrDetached)

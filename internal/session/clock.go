@@ -29,36 +29,29 @@ type clock struct {
 
 func (c *clock) touch(at time.Time) { c.active.Store(&at) }
 
-// startClock returns the function that stops it.
-func (s *Session) startClock() func() {
+func (s *Session) startClock() {
 	c := &s.clock
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.running, c.sampled = true, time.Now()
-	if s.Parks && c.clients == 0 && s.opener == nil && c.parked.IsZero() {
+	if s.Parks && c.clients == 0 && s.firstViewer == nil && c.parked.IsZero() {
 		c.parked = c.sampled
 	}
-	c.mu.Unlock()
-	s.Review()
-	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.running = false; c.timer != nil {
-			c.timer.Stop()
-		}
+}
+
+func (c *clock) stop() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.running = false
+	if c.timer != nil {
+		c.timer.Stop()
 	}
 }
 
 // attached counts a client until the function that it returns is called.
 func (s *Session) attached() func() {
 	count := func(change int) {
-		c := &s.clock
-		c.mu.Lock()
-		was := c.parked
-		if c.clients, c.parked = c.clients+change, (time.Time{}); c.clients == 0 && s.Parks {
-			c.parked, c.sampled = time.Now(), time.Now()
-		}
-		changed := was != c.parked
-		c.mu.Unlock()
+		changed := s.countClients(change)
 		if _, ended := s.Outcome(); changed && !ended {
 			s.hooks.Parking()
 			s.Review()
@@ -66,6 +59,20 @@ func (s *Session) attached() func() {
 	}
 	count(1)
 	return func() { count(-1) }
+}
+
+// countClients reports whether the change has parked the terminal, or ended its parking.
+func (s *Session) countClients(change int) (changed bool) {
+	c := &s.clock
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	was := c.parked
+	c.clients += change
+	c.parked = time.Time{}
+	if c.clients == 0 && s.Parks {
+		c.parked, c.sampled = time.Now(), time.Now()
+	}
+	return was != c.parked
 }
 
 // Presence returns how many clients are attached, and if none is, since when a shell has been parked.
@@ -156,4 +163,20 @@ func Monotonic(t time.Time) time.Time {
 	}
 	now := time.Now()
 	return now.Add(-max(0, now.Sub(t)))
+}
+
+// Earlier takes the zero time as never.
+func Earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// Shown is a time as it is listed; nil for the zero time.
+func Shown(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.UTC().Truncate(time.Second))
 }

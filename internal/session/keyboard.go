@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/terminal"
 )
 
@@ -35,7 +35,7 @@ type keyboard struct {
 	// typists have been announced.
 	typists []string
 
-	size atomic.Pointer[container.Size]
+	size atomic.Pointer[backend.Size]
 }
 
 func (s *Session) terminalRunning() error {
@@ -171,7 +171,8 @@ func (s *Session) countHidden(keys []byte, hidden bool) {
 	}
 }
 
-func screenSize(size container.Size) terminal.Size {
+// ScreenSize is the size of the screen that berth keeps for a terminal.
+func ScreenSize(size backend.Size) terminal.Size {
 	if size.Rows == 0 || size.Cols == 0 { // a client with no terminal of its own
 		return terminal.Size{Rows: 24, Cols: 80}
 	}
@@ -179,19 +180,19 @@ func screenSize(size container.Size) terminal.Size {
 }
 
 // Resize sets the terminal's size. The latest to do so wins.
-func (s *Session) Resize(size container.Size) error {
+func (s *Session) Resize(size backend.Size) error {
 	if err := s.terminalRunning(); err != nil {
 		return err
 	}
 	if *s.keyboard.size.Swap(&size) == size {
 		return nil
 	}
-	log, err := s.output.acquire()
+	log, err := s.output.Acquire()
 	if err != nil {
 		return err
 	}
-	defer s.output.release()
-	log.Resize(screenSize(size)) // first, since the program redraws at once
+	defer s.output.Release()
+	log.Resize(ScreenSize(size)) // first, since the program redraws at once
 	if s.hooks.Resized != nil {
 		s.hooks.Resized(size)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 )
 
 // berth's own exit codes.
@@ -16,6 +16,8 @@ const (
 	ExitTimeout = 124
 	ExitFailed  = 125 // berth could not run it, or had to end it
 	ExitRefused = 126
+	// ExitInterrupted is what a shell gives for Ctrl-C.
+	ExitInterrupted = 130
 )
 
 // Why a session, connection or workspace ended. The same word is audited and listed.
@@ -104,7 +106,7 @@ func SignalNumber(name string) (syscall.Signal, error) {
 	return 0, fmt.Errorf("%.20q is not a signal; use one such as INT, TERM or KILL", name)
 }
 
-func outcomeOf(exit container.Exit, workspace string) Outcome {
+func outcomeOf(exit backend.Exit, workspace string) Outcome {
 	o := Outcome{Cause: Cause{Reason: Exited}, Exit: &exit.Code}
 	if exit.Signal != 0 {
 		o.Exit, o.Signal, o.CoreDumped = nil, signalName(exit.Signal), exit.CoreDumped
@@ -124,7 +126,7 @@ func outcomeOf(exit container.Exit, workspace string) Outcome {
 }
 
 // Remedy says what to do about a limit.
-func Remedy(limit *container.LimitError) string {
+func Remedy(limit *backend.LimitError) string {
 	switch limit.Name {
 	case "memory":
 		return "use less (files in /tmp count), or have an operator raise `memory`"

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"io"
 	"sync"
 
@@ -12,11 +11,11 @@ import (
 	"github.com/berth-ssh/berth/internal/console"
 )
 
-// Attend moves the bytes of an Awaited session, until it ends or ctx does, which
+// ServeClient moves the bytes of an Awaited session, until it ends or ctx does, which
 // means that the client has gone. Call it once.
-func (s *Session) Attend(ctx context.Context, con *console.Console, who Typist) Outcome {
+func (s *Session) ServeClient(ctx context.Context, con *console.Console, who Typist) Outcome {
 	if s.Kind == Terminal {
-		return s.attendTerminal(ctx, con, who)
+		return s.serveTerminal(ctx, con, who)
 	}
 	s.tell.Store(new(con.Say))
 	con.Bind(s)
@@ -25,8 +24,8 @@ func (s *Session) Attend(ctx context.Context, con *console.Console, who Typist) 
 
 	var stderr sync.WaitGroup
 	var changed [2]bool
-	stderr.Go(func() { changed[1] = s.relay(con.Err, s.process.Stderr, unix.Stderr) })
-	changed[0] = s.relay(con.Out, s.process.Stdout, unix.Stdout)
+	stderr.Go(func() { changed[1] = s.relay(con.Err, s.process.Streams().Stderr, unix.Stderr) })
+	changed[0] = s.relay(con.Out, s.process.Streams().Stdout, unix.Stdout)
 	stderr.Wait()
 	close(s.delivered)
 	<-s.done
@@ -62,7 +61,7 @@ func (p printer) Write(output []byte) (int, error) {
 func (s *Session) forwardInput(con *console.Console) {
 	defer s.closeInput()
 	defer context.AfterFunc(con.Connected, s.closeInput)()
-	_ = bulk.Copy(&input{to: s.process.Stdin, decline: con.Decline}, con) // the client's input has only an end
+	_ = bulk.Copy(&input{to: s.process.Streams().Stdin, decline: con.Decline}, con) // the client's input has only an end
 }
 
 // input drops what its command no longer takes.
@@ -84,9 +83,6 @@ func (s *Session) RefuseOutput() {
 	if s.Kind == Terminal {
 		s.process.CloseOutput()
 	} else {
-		s.process.Stdout.Close()
+		s.process.Streams().Stdout.Close()
 	}
 }
-
-// ErrNotKept is for a session whose output went only to its client, or is no longer there.
-var ErrNotKept = errors.New("its output is not kept")

@@ -24,27 +24,28 @@ func (c capped) Read(p []byte) (int, error) { return c.Reader.Read(p[:min(int64(
 func (s *Session) pump() {
 	defer close(s.delivered)
 	o := s.output
-	if _, err := o.acquire(); err != nil { // discarded before it began
-		o.intake.Close()
+	log, err := o.Acquire()
+	if err != nil { // discarded before it began
+		o.Intake.Close()
 		return
 	}
 	defer o.Close()
-	stdout := s.process.Stdout.(interface{ SetReadDeadline(time.Time) error })
-	source := capped{s.process.Stdout, o.step}
+	stdout := s.process.Streams().Stdout
+	source := capped{stdout, o.Step}
 	for {
-		_, end := o.log.Bounds()
-		s.viewers.awaitRoom(end-o.step, s.done)
+		_, end := log.Bounds()
+		s.viewers.awaitRoom(end-o.Step, s.done)
 		var deadline time.Time
-		if s.Kind == Terminal && o.intake.Holding() {
+		if s.Kind == Terminal && o.Intake.Holding() {
 			deadline = time.Now().Add(echoPatience)
 		}
 		_ = stdout.SetReadDeadline(deadline) // fails only once closed, and then so does the read
-		appended, err := o.intake.Fill(source)
+		appended, err := o.Intake.Fill(source)
 		s.printed(appended)
 		// What is held back when the daemon stops is for the next one to judge.
 		released := s.released.Load()
 		if err != nil && !released {
-			s.printed(o.intake.Flush())
+			s.printed(o.Intake.Flush())
 		}
 		s.viewers.wake()
 		if err != nil && (released || !errors.Is(err, os.ErrDeadlineExceeded)) {

@@ -40,11 +40,11 @@ type Query struct {
 
 // Read returns kept output without waiting for any.
 func (s *Session) Read(q Query) (Reading, error) {
-	log, err := s.output.acquire()
+	log, err := s.output.Acquire()
 	if err != nil {
 		return Reading{}, err
 	}
-	defer s.output.release()
+	defer s.output.Release()
 	s.viewers.share()
 	return s.read(log, q)
 }
@@ -70,11 +70,11 @@ func (s *Session) Screen() (Reading, error) {
 	if s.Kind != Terminal {
 		return Reading{}, errors.New("it has no screen; read its output instead")
 	}
-	log, err := s.output.acquire()
+	log, err := s.output.Acquire()
 	if err != nil {
 		return Reading{}, err
 	}
-	defer s.output.release()
+	defer s.output.Release()
 	s.viewers.share()
 	text, next := log.Screen()
 	return Reading{Text: text, Next: next, Untrusted: true}, nil
@@ -142,11 +142,11 @@ func (s *Session) Wait(ctx context.Context) (Outcome, error) {
 
 // Extent returns how many bytes a session with kept output has printed, and the size of a terminal.
 func (s *Session) Extent() (printed int64, size terminal.Size) {
-	log, err := s.output.acquire()
+	log, err := s.output.Acquire()
 	if err != nil {
 		return 0, size
 	}
-	defer s.output.release()
+	defer s.output.Release()
 	if _, printed = log.Bounds(); s.Kind == Terminal {
 		size = log.Size()
 	}

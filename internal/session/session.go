@@ -10,9 +10,12 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+	"unicode/utf8"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/redact"
+	"github.com/berth-ssh/berth/internal/scrollback"
 )
 
 // Kinds of session.
@@ -28,6 +31,15 @@ const lastOutput = 2 * time.Second
 
 // NewID returns an ID for a session, a connection or a request: 50 random bits.
 func NewID() string { return strings.ToLower(rand.Text()[:10]) }
+
+// CheckName refuses what cannot be the name of a session or a token.
+func CheckName(name string) error {
+	const maxName = 64
+	if utf8.RuneCountInString(name) > maxName || console.Printable(name) != name {
+		return fmt.Errorf("a name has at most %d characters, all of them printable; choose another", maxName)
+	}
+	return nil
+}
 
 // Info is what is fixed when a session opens. A task's is stored as JSON.
 type Info struct {
@@ -48,14 +60,13 @@ type Info struct {
 // Spec is all that a session is made of.
 type Spec struct {
 	Info
-	Process *container.Process
-	// Output is where the output is kept. Without it, Attend passes that on, less Secrets.
-	Output  *Output
+	Process backend.Process
+	// Secrets are taken out of output that is not kept, and so only passes through ServeClient.
 	Secrets *redact.Set
-	// Awaited says that its opener is about to Attend.
+	// Awaited says that ServeClient is about to be called.
 	Awaited bool
 	// Size is what a new terminal was given.
-	Size container.Size
+	Size backend.Size
 	// Parked is since when an adopted terminal has had no client.
 	Parked time.Time
 	// Limits returns the present limits on a terminal.
@@ -71,7 +82,7 @@ type Hooks struct {
 	Printed func(stream int, output []byte)
 	// Typing is called before keys go to a terminal.
 	Typing  func(who Typist, keys []byte, hidden bool)
-	Resized func(container.Size)
+	Resized func(backend.Size)
 	// Parking is called when a terminal is parked, or no longer.
 	Parking func()
 }
@@ -79,20 +90,20 @@ type Hooks struct {
 // Session is safe for concurrent use.
 type Session struct {
 	Info
-	process *container.Process
-	output  *Output
+	process backend.Process
+	output  *scrollback.Buffer
 	secrets *redact.Set
 	hooks   Hooks
 
-	viewers  viewers
-	opener   *Viewer // until Attend takes it
-	keyboard keyboard
-	clock    clock
+	viewers     viewers
+	firstViewer *Viewer // until ServeClient takes it
+	keyboard    keyboard
+	clock       clock
 	// tell writes a line to the client of a session on pipes.
 	tell atomic.Pointer[func(string)]
 
 	exited    chan struct{} // closed once exit is set
-	exit      container.Exit
+	exit      backend.Exit
 	delivered chan struct{}
 
 	end     sync.Once
@@ -102,11 +113,22 @@ type Session struct {
 	released atomic.Bool
 }
 
-// New wraps a started process. Call Watch once Ended may be called, and then Attend if it is Awaited.
+// New wraps a started process. Call Watch once Ended may be called, and then ServeClient if it is Awaited.
 func New(spec Spec) *Session {
+	s := newSession(spec, spec.Process.Output())
+	if s.output != nil {
+		s.clock.touch(Monotonic(s.output.Changed))
+		if spec.Awaited {
+			s.firstViewer, _ = s.view(0, true) // the log is new and open
+		}
+	}
+	return s
+}
+
+func newSession(spec Spec, output *scrollback.Buffer) *Session {
 	spec.Started, spec.Parked = Monotonic(spec.Started), Monotonic(spec.Parked)
 	s := &Session{
-		Info: spec.Info, process: spec.Process, output: spec.Output, secrets: spec.Secrets, hooks: spec.Hooks,
+		Info: spec.Info, process: spec.Process, output: output, secrets: spec.Secrets, hooks: spec.Hooks,
 		exited: make(chan struct{}), delivered: make(chan struct{}), done: make(chan struct{}),
 		keyboard: keyboard{turn: make(chan struct{}, 1)},
 		viewers:  viewers{progress: make(chan struct{}, 1)},
@@ -114,18 +136,12 @@ func New(spec Spec) *Session {
 	}
 	s.keyboard.size.Store(&spec.Size)
 	s.clock.touch(time.Now())
-	if s.output != nil {
-		s.clock.touch(s.output.changed)
-		if spec.Awaited {
-			s.opener, _ = s.view(0, true) // the log is new and open
-		}
-	}
 	return s
 }
 
 // Over returns a session that ended under an earlier daemon. output may be nil.
-func Over(info Info, outcome Outcome, output *Output) *Session {
-	s := New(Spec{Info: info, Output: output})
+func Over(info Info, outcome Outcome, output *scrollback.Buffer) *Session {
+	s := newSession(Spec{Info: info}, output)
 	s.end.Do(func() { s.outcome = outcome })
 	close(s.delivered)
 	close(s.done)
@@ -134,7 +150,7 @@ func Over(info Info, outcome Outcome, output *Output) *Session {
 
 // Remains returns a session whose client an earlier daemon took with it. Its processes are
 // still there to be killed, by its timeout too. Watch must be called.
-func Remains(info Info, outcome Outcome, process *container.Process) *Session {
+func Remains(info Info, outcome Outcome, process backend.Process) *Session {
 	s := Over(info, outcome, nil)
 	s.process = process
 	process.Close()
@@ -147,7 +163,8 @@ func (s *Session) Watch() {
 	if s.output != nil {
 		go s.pump()
 	}
-	stopClock := s.startClock()
+	s.startClock()
+	s.Review()
 	exit, err := s.process.Wait()
 	if err != nil {
 		s.End(ContainerLost(s.Workspace))
@@ -165,7 +182,7 @@ func (s *Session) Watch() {
 		case <-s.done:
 		}
 	}
-	stopClock()
+	s.clock.stop()
 	if s.output != nil {
 		<-s.delivered
 	}
@@ -184,8 +201,8 @@ func (s *Session) finish(outcome Outcome, release func()) {
 }
 
 func (s *Session) closeInput() {
-	if s.process.Stdin != nil { // an adopted task has none
-		s.process.Stdin.Close()
+	if stdin := s.process.Streams().Stdin; stdin != nil { // an adopted task has none
+		stdin.Close()
 	}
 }
 
@@ -263,8 +280,16 @@ func (s *Session) letGo() {
 	}()
 }
 
-// HasOutput reports whether its output was ever kept.
-func (s *Session) HasOutput() bool { return s.output != nil }
+// Output is nil unless its output was ever kept.
+func (s *Session) Output() *scrollback.Buffer { return s.output }
+
+// Note puts a remark of berth's own beside the output.
+func (s *Session) Note(text string) {
+	if log, err := s.output.Acquire(); err == nil {
+		defer s.output.Release()
+		log.Note(text)
+	}
+}
 
 // Done is closed when the session has its outcome.
 func (s *Session) Done() <-chan struct{} { return s.done }

@@ -34,7 +34,7 @@ type viewers struct {
 
 	mu  sync.Mutex
 	all []*Viewer
-	// private is set while only its opener has looked at a terminal. Output then
+	// private is set while only the client that opened a terminal has looked at it. Output then
 	// waits for them however long they take, as it does in OpenSSH.
 	private   bool
 	abandoned bool
@@ -47,13 +47,13 @@ func poke(signal chan struct{}) {
 	}
 }
 
-func (s *Session) view(since int64, opener bool) (*Viewer, error) {
-	log, err := s.output.acquire()
+func (s *Session) view(since int64, private bool) (*Viewer, error) {
+	log, err := s.output.Acquire()
 	if err != nil {
 		return nil, err
 	}
 	v := &Viewer{session: s, log: log, next: since, woken: make(chan struct{}, 1), notices: make(chan string, maxNotices)}
-	s.viewers.change(func() { s.viewers.all, s.viewers.private = append(s.viewers.all, v), opener })
+	s.viewers.change(func() { s.viewers.all, s.viewers.private = append(s.viewers.all, v), private })
 	return v, nil
 }
 
@@ -61,7 +61,7 @@ func (s *Session) view(since int64, opener bool) (*Viewer, error) {
 func (v *Viewer) Close() {
 	all := &v.session.viewers
 	all.change(func() { all.all = slices.DeleteFunc(all.all, func(other *Viewer) bool { return other == v }) })
-	v.session.output.release()
+	v.session.output.Release()
 }
 
 func (vs *viewers) change(change func()) {
@@ -80,16 +80,7 @@ func (v *Viewer) reached(next int64) { v.session.viewers.change(func() { v.next 
 // awaitRoom returns when some viewer has reached position, or none is worth waiting for.
 func (vs *viewers) awaitRoom(position int64, done <-chan struct{}) {
 	for {
-		vs.mu.Lock()
-		room, hope := vs.abandoned, false
-		for _, v := range vs.all {
-			if v.next >= position {
-				room, v.stalled = true, false
-			}
-			hope = hope || !v.stalled
-		}
-		private := vs.private
-		vs.mu.Unlock()
+		room, hope, private := vs.survey(position)
 		if room || !hope {
 			return
 		}
@@ -109,6 +100,20 @@ func (vs *viewers) awaitRoom(position int64, done <-chan struct{}) {
 			})
 		}
 	}
+}
+
+// survey reports whether some viewer has reached position, and whether any has not stalled.
+func (vs *viewers) survey(position int64) (room, hope, private bool) {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	room = vs.abandoned
+	for _, v := range vs.all {
+		if v.next >= position {
+			room, v.stalled = true, false
+		}
+		hope = hope || !v.stalled
+	}
+	return room, hope, vs.private
 }
 
 func (vs *viewers) wake() {

@@ -27,7 +27,7 @@ type Progress struct {
 }
 
 // ReadProgress takes a workspace with no record of it as new only if it is empty.
-func (d *Dir) ReadProgress(name string) (p Progress, err error) {
+func (d *Dir) ReadProgress(name string) (p Progress, stored bool, err error) {
 	path := d.join(workspacesDir, name, progressFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -36,12 +36,12 @@ func (d *Dir) ReadProgress(name string) (p Progress, err error) {
 			names, _ := home.Readdirnames(1)
 			p.SetUp = len(names) > 0
 		}
-		return p, nil
+		return p, false, nil
 	}
 	if err == nil && json.Unmarshal(data, &p) != nil {
-		return Progress{SetUp: true}, fmt.Errorf("%s is damaged", path)
+		return Progress{SetUp: true}, false, fmt.Errorf("%s is damaged", path)
 	}
-	return p, err
+	return p, err == nil, err
 }
 
 // WriteProgress replaces what ReadProgress returns.

@@ -23,6 +23,9 @@ const (
 	spareSize = 256 << 10
 )
 
+// ErrDamaged is for a file that can be read, but makes no sense.
+var ErrDamaged = errors.New("damaged")
+
 // AuditDir is where the state directory at path keeps its audit trail.
 func AuditDir(path string) string { return filepath.Join(path, "audit") }
 
@@ -30,9 +33,7 @@ func AuditDir(path string) string { return filepath.Join(path, "audit") }
 type Dir struct {
 	// Path is absolute and has no links.
 	Path string
-	// Sizes measures the workspaces' files.
-	Sizes disk.Gauge
-	lock  *os.File
+	lock *os.File
 }
 
 // Open takes the state directory at path, making it if need be.
@@ -89,7 +90,8 @@ func (d *Dir) checkFormat() error {
 	}
 	switch version, err := strconv.Atoi(strings.TrimSpace(string(data))); {
 	case err != nil || version < 1:
-		return fmt.Errorf("%s does not hold a format version; is this berth's state directory?", d.join(formatFile))
+		return fmt.Errorf("%s does not hold a format version; if this is berth's state directory, write %d into that file",
+			d.join(formatFile), formatVersion)
 	case version > formatVersion:
 		return fmt.Errorf("%s has format version %d, and this berth knows only %d; upgrade berth", d.Path, version, formatVersion)
 	}

@@ -30,11 +30,8 @@ func (d *Dir) WriteTask(workspace, id string, data []byte) error {
 	return disk.WriteFile(d.taskFile(workspace, id+".json"), append(data, '\n'), 0o600)
 }
 
-// RemoveTask removes the output first, so that none is ever left that Tasks does not lead to.
-func (d *Dir) RemoveTask(workspace, id string) {
-	_ = os.Remove(d.TaskOutput(workspace, id))
-	_ = os.Remove(d.taskFile(workspace, id+".json"))
-}
+// RemoveTask undoes WriteTask. Remove the output first, so that none is ever left that Tasks does not lead to.
+func (d *Dir) RemoveTask(workspace, id string) { _ = os.Remove(d.taskFile(workspace, id+".json")) }
 
 // Tasks returns what WriteTask wrote, by ID. What cannot be read is there as nil.
 func (d *Dir) Tasks(workspace string) map[string][]byte {

@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/names"
 )
 
 const (
@@ -27,11 +29,38 @@ func ReadUsers(path string) ([]identity.User, error) {
 	if err != nil {
 		return nil, err
 	}
-	var users []identity.User
-	if err := json.Unmarshal(data, &users); err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", path, err)
+	users, err := parseUsers(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s is damaged (%w); restore it from a backup, or move it away to start without "+
+			"the users that were added by command, and add them again with `berth user add`", path, err)
 	}
 	return users, nil
+}
+
+// ReadUsers is the function of that name. It also finds the keys that berth made, if the directory has been moved since.
+func (d *Dir) ReadUsers() ([]identity.User, error) {
+	users, err := ReadUsers(d.Path)
+	for _, user := range users {
+		for i, file := range user.IdentityFiles {
+			if strings.HasSuffix(file, filepath.Join("/", clientsDir, user.Name, ClientKey)) {
+				user.IdentityFiles[i] = d.ClientFile(user.Name, ClientKey)
+			}
+		}
+	}
+	return users, err
+}
+
+func parseUsers(data []byte) (users []identity.User, err error) {
+	if err := json.Unmarshal(data, &users); err != nil {
+		return nil, err
+	}
+	for _, user := range users {
+		if name, _ := names.Parse(user.Name); name == "" || name != user.Name || !user.Role.AtLeast(identity.Agent) {
+			return nil, fmt.Errorf("the user %.70q has no valid name or role", user.Name)
+		}
+	}
+	_, err = identity.NewDirectory(nil, users, identity.Trust{})
+	return users, err
 }
 
 // WriteUsers replaces the users added by command.
@@ -42,6 +71,9 @@ func (d *Dir) WriteUsers(users []identity.User) error {
 	}
 	return err
 }
+
+// ClientKey is the name of the private key among a user's client files.
+const ClientKey = "id_ed25519"
 
 // ClientFile is the path of a file that a user's own ssh reads.
 func (d *Dir) ClientFile(user, name string) string { return d.join(clientsDir, user, name) }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/berth-ssh/berth/internal/disk"
 	"github.com/berth-ssh/berth/internal/names"
 )
@@ -34,33 +36,28 @@ type Workspace struct {
 // Home is the directory that a workspace sees as /workspace.
 func (d *Dir) Home(name string) string { return d.join(workspacesDir, name, homeDir) }
 
-// Workspaces lists the workspaces, and clears away what a crash left of others.
-// One that cannot be read is returned among the problems, and left as it is.
-func (d *Dir) Workspaces() (workspaces []Workspace, problems []error, err error) {
+// WorkspaceFile is the file that holds a Workspace.
+func (d *Dir) WorkspaceFile(name string) string { return d.join(workspacesDir, name, workspaceFile) }
+
+// Workspaces lists the workspaces, and the paths of scraps: what an earlier daemon left half made or half deleted.
+func (d *Dir) Workspaces() (workspaces, scraps []string, err error) {
 	entries, err := os.ReadDir(d.join(workspacesDir))
 	for _, entry := range entries {
-		var problem error
 		if strings.HasPrefix(entry.Name(), scrapPrefix) {
-			problem = disk.RemoveTree(d.join(workspacesDir, entry.Name()))
+			scraps = append(scraps, d.join(workspacesDir, entry.Name()))
 		} else if name, _ := names.Parse(entry.Name()); name == entry.Name() {
-			var w Workspace
-			if w, problem = d.readWorkspace(name); problem == nil {
-				workspaces = append(workspaces, w)
-			}
-		}
-		if problem != nil {
-			problems = append(problems, problem)
+			workspaces = append(workspaces, name)
 		}
 	}
-	return workspaces, problems, err
+	return workspaces, scraps, err
 }
 
-func (d *Dir) readWorkspace(name string) (Workspace, error) {
+// ReadWorkspace returns what CreateWorkspace stored. The error can be ErrDamaged.
+func (d *Dir) ReadWorkspace(name string) (Workspace, error) {
 	w := Workspace{Name: name}
-	path := d.join(workspacesDir, name, workspaceFile)
-	data, err := os.ReadFile(path)
+	data, err := os.ReadFile(d.WorkspaceFile(name))
 	if err == nil && (json.Unmarshal(data, &w) != nil || w.FirstID <= 0) {
-		err = fmt.Errorf("%s is damaged", path)
+		err = fmt.Errorf("%s is %w", d.WorkspaceFile(name), ErrDamaged)
 	}
 	return w, err
 }
@@ -89,18 +86,14 @@ func (d *Dir) CreateWorkspace(w Workspace, owner int) error {
 	return disk.Rename(scrap, d.join(workspacesDir, w.Name))
 }
 
-// DeleteWorkspace removes a workspace whose container has stopped. Once gone is
-// true the name is free, even if some files could not be removed yet.
-func (d *Dir) DeleteWorkspace(name string) (gone bool, err error) {
-	scrap := d.newScrap()
-	if err := disk.Rename(d.join(workspacesDir, name), scrap); err != nil {
-		// Even a new name can need space. Free some, and try again.
-		if err := disk.RemoveTree(d.Home(name)); err != nil {
-			return false, err
-		}
-		scrap = d.join(workspacesDir, name)
+// ScrapWorkspace frees the name of a workspace whose container has stopped. It returns where its files now are, for the caller to remove.
+func (d *Dir) ScrapWorkspace(name string) (scrap string, err error) {
+	scrap = d.newScrap()
+	err = disk.Rename(d.Files(name), scrap)
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) { // even a new name can need space
+		err = disk.RemoveTree(d.Files(name))
 	}
-	return true, disk.RemoveTree(scrap)
+	return scrap, err
 }
 
 func (d *Dir) newScrap() string { return d.join(workspacesDir, scrapPrefix+rand.Text()) }

@@ -11,8 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth-ssh/berth/internal/access"
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/names"
+	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
 
@@ -34,21 +36,21 @@ type call struct {
 func (s *Server) authenticate(r *http.Request) (*workspace.Bearer, error) {
 	header := r.Header.Get("Authorization")
 	scheme, secret, _ := strings.Cut(header, " ")
-	kind := workspace.APIToken
+	kind := access.APIToken
 	if cookie, err := r.Cookie(s.cookie); !strings.EqualFold(scheme, "Bearer") { // a proxy may use another scheme for itself
 		if err != nil {
 			return nil, s.rates.turnAway(r.RemoteAddr, errors.New("send `Authorization: Bearer TOKEN`, with a token from `berth token add`"))
 		}
 		if !fromOwnPage(r) {
-			return nil, problemf(http.StatusForbidden, "only the dashboard's own pages may use its cookie; send a token instead")
+			return nil, failuref(http.StatusForbidden, "only the dashboard's own pages may use its cookie; send a token instead")
 		}
-		kind, secret = workspace.BrowserToken, cookie.Value
+		kind, secret = access.BrowserToken, cookie.Value
 	}
-	return s.bear(kind, strings.TrimSpace(secret), r)
+	return s.admit(kind, strings.TrimSpace(secret), r)
 }
 
-func (s *Server) bear(kind, secret string, r *http.Request) (*workspace.Bearer, error) {
-	bearer, err := s.core.Bear(kind, secret, r.RemoteAddr)
+func (s *Server) admit(kind, secret string, r *http.Request) (*workspace.Bearer, error) {
+	bearer, err := s.core.AuthenticateToken(kind, secret, r.RemoteAddr)
 	if err != nil {
 		return nil, s.rates.turnAway(r.RemoteAddr, err)
 	}
@@ -57,21 +59,21 @@ func (s *Server) bear(kind, secret string, r *http.Request) (*workspace.Bearer, 
 
 // hold is for a request that may last. Its context then ends with the token, too.
 func (c *call) hold() (release func(), err error) {
-	login, end, err := c.bearer.Hold()
+	caller, login, err := c.bearer.Hold()
 	if err != nil {
 		p := describe(err)
 		if p.status == http.StatusConflict {
-			p = problemf(http.StatusTooManyRequests, "%v", err)
+			p = failuref(http.StatusTooManyRequests, "%v", err)
 		}
 		return nil, p
 	}
 	ctx, cancel := context.WithCancelCause(login.Context())
 	stop := context.AfterFunc(c.r.Context(), func() { cancel(context.Canceled) })
-	c.ctx, c.caller = ctx, &login.Caller
+	c.ctx, c.caller = ctx, caller
 	return func() {
 		stop()
 		cancel(nil)
-		end()
+		login.Close(session.Closed)
 	}, nil
 }
 
@@ -79,7 +81,7 @@ func (c *call) hold() (release func(), err error) {
 func (c *call) decode(into any) error {
 	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, maxBody))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return problemf(http.StatusRequestEntityTooLarge, "a body has at most %d bytes; send less", maxBody)
+		return failuref(http.StatusRequestEntityTooLarge, "a body has at most %d bytes; send less", maxBody)
 	}
 	if err != nil {
 		return invalid("the body did not arrive whole; send it again")
@@ -147,16 +149,6 @@ func (c *call) limit() int {
 		return int(min(n, most))
 	}
 	return usual
-}
-
-var errWaited = errors.New("the wait is over")
-
-// within bounds a wait, if a timeout was given.
-func within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	if timeout == 0 {
-		return context.WithCancel(ctx)
-	}
-	return context.WithTimeoutCause(ctx, timeout, errWaited)
 }
 
 // list keeps an empty list from becoming null.

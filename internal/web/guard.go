@@ -53,11 +53,11 @@ func (s *Server) check(r *http.Request) error {
 	tunnelled := s.settings.OnLoopback() && config.IsLoopback((&url.URL{Host: host}).Hostname())
 	switch origin := r.Header.Get("Origin"); {
 	case r.TLS == nil && !s.settings.OnLoopback() && !s.isProxy(peer.Addr()):
-		return problemf(http.StatusForbidden, "this port is only for the proxies in web.proxies; use %s", s.url)
+		return failuref(http.StatusForbidden, "this port is only for the proxies in web.proxies; use %s", s.url)
 	case scheme+host != strings.ToLower(s.url) && !tunnelled:
-		return problemf(http.StatusForbidden, "this server does not answer to that name; use %s, or have an operator set web.url", s.url)
+		return failuref(http.StatusForbidden, "this server does not answer to that name; use %s, or have an operator set web.url", s.url)
 	case origin != "" && origin != scheme+host && origin != s.url:
-		return problemf(http.StatusForbidden, "pages of other sites may not use this server")
+		return failuref(http.StatusForbidden, "pages of other sites may not use this server")
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/berth-ssh/berth/internal/approval"
+	"github.com/berth-ssh/berth/internal/judge"
+	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
 
@@ -15,18 +17,18 @@ func (c *call) inbox() ([]approval.Request, error) {
 	if c.bad != nil {
 		return nil, c.bad
 	}
-	requests, _, err := c.caller.Inbox(name)
+	requests, _, err := c.caller.Inbox().List(name)
 	return list(requests, err)
 }
 
 // settled gives the failure to answer a request that is not there its own status.
 func (c *call) settled(err error) error {
-	if _, refused := errors.AsType[*workspace.Error](err); err == nil || refused {
+	if _, refused := errors.AsType[*problem.Error](err); err == nil || refused {
 		return err
 	}
-	open, _, _ := c.caller.Inbox("")
+	open, _, _ := c.caller.Inbox().List("")
 	if !slices.ContainsFunc(open, func(r approval.Request) bool { return strings.EqualFold(r.ID, c.r.PathValue("id")) }) {
-		return problemf(http.StatusNotFound, "%v", err)
+		return failuref(http.StatusNotFound, "%v", err)
 	}
 	return err
 }
@@ -35,13 +37,13 @@ type consent struct {
 	Remember bool `json:"remember"`
 }
 
-func (c *call) approve(body consent) (workspace.Approval, error) {
-	granted, err := c.caller.Approve(c.r.PathValue("id"), body.Remember)
+func (c *call) approve(body consent) (judge.Approval, error) {
+	granted, err := c.caller.Inbox().Approve(c.r.PathValue("id"), body.Remember)
 	return granted, c.settled(err)
 }
 
 func (c *call) deny(none) (none, error) {
-	return none{}, c.settled(c.caller.Deny(c.r.PathValue("id")))
+	return none{}, c.settled(c.caller.Inbox().Deny(c.r.PathValue("id")))
 }
 
 type reply struct {
@@ -62,11 +64,10 @@ type question struct {
 	Timeout string `json:"timeout"`
 }
 
-func (c *call) requestInput(body question) (workspace.Answered, error) {
-	ctx, cancel := within(c.ctx, c.duration("timeout", body.Timeout))
-	defer cancel()
-	return on(c, func(h *workspace.Handle) (workspace.Answered, error) {
-		answered, err := h.RequestInput(ctx, body.Prompt, body.Hidden, func(string) {})
+func (c *call) requestInput(body question) (judge.Answered, error) {
+	deadline := workspace.After(c.duration("timeout", body.Timeout))
+	return on(c, func(h *workspace.Handle) (judge.Answered, error) {
+		answered, err := h.RequestInput(c.ctx, body.Prompt, body.Hidden, deadline, func(string) {})
 		return answered, cause(c.ctx, err)
 	})
 }

@@ -35,7 +35,7 @@ func TestOpenAPIDescribesEveryRouteAndField(t *testing.T) {
 	if err := json.Unmarshal(openAPI, &d); err != nil {
 		t.Fatal(err)
 	}
-	d.compare(t, "Problem", schema{Ref: "/Problem"}, reflect.TypeFor[problem]())
+	d.compare(t, "Problem", schema{Ref: "/Problem"}, reflect.TypeFor[failure]())
 	for _, r := range routes() {
 		where, method := r.method+" "+r.path, strings.ToLower(r.method)
 		operation, ok := d.Paths[r.path][method]

@@ -77,7 +77,7 @@ func (s *Server) routePages(mux *http.ServeMux) {
 	mux.HandleFunc("GET /login", s.login)
 	mux.HandleFunc("GET /assets/{file}", s.pages.serveAsset)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		s.pages.turnAway(w, problemf(http.StatusNotFound, "there is no page at this address"), "Not found")
+		s.pages.turnAway(w, failuref(http.StatusNotFound, "there is no page at this address"), "Not found")
 	})
 }
 
@@ -89,13 +89,13 @@ func (s *Server) servePage(w http.ResponseWriter, r *http.Request, p page) {
 	}
 	switch p.Name {
 	case "audit":
-		_, err = bearer.AuditDir()
+		_, err = bearer.Caller.AuditDir()
 	case "workspace":
 		if p.Workspace, err = names.Parse(r.PathValue("name")); err != nil {
-			err = problemf(http.StatusNotFound, "%v", err)
+			err = failuref(http.StatusNotFound, "%v", err)
 		} else {
 			p.Title = p.Workspace
-			_, err = bearer.Sessions(p.Workspace, false)
+			_, err = bearer.Caller.Sessions(p.Workspace, false)
 		}
 	}
 	if err != nil {

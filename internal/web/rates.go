@@ -44,7 +44,7 @@ func (r *rates) ofToken(id string, perSecond int) error {
 		r.tokens = allowances{}
 	}
 	if !r.tokens.take(id, perSecond) {
-		return problemf(http.StatusTooManyRequests, "over %d requests a second (web.requests_per_second); slow down", perSecond)
+		return failuref(http.StatusTooManyRequests, "over %d requests a second (web.requests_per_second); slow down", perSecond)
 	}
 	return nil
 }
@@ -63,7 +63,7 @@ func (r *rates) turnAway(remote string, why error) error {
 		remote = ""
 	}
 	if !r.strangers.take(remote, strangerRate) {
-		return problemf(http.StatusTooManyRequests, "too many requests without a valid token; slow down")
+		return failuref(http.StatusTooManyRequests, "too many requests without a valid token; slow down")
 	}
-	return problemf(http.StatusUnauthorized, "%v", why)
+	return failuref(http.StatusUnauthorized, "%v", why)
 }

@@ -89,7 +89,7 @@ func (s *Server) routeAPI(mux *http.ServeMux) {
 	for path, allowed := range methods {
 		mux.HandleFunc(apiPrefix+path, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Allow", strings.Join(allowed, ", "))
-			fail(w, problemf(http.StatusMethodNotAllowed, "this path takes only %s", strings.Join(allowed, " or ")))
+			fail(w, failuref(http.StatusMethodNotAllowed, "this path takes only %s", strings.Join(allowed, " or ")))
 		})
 	}
 	mux.HandleFunc("GET "+apiPrefix+"/openapi.json", func(w http.ResponseWriter, _ *http.Request) {
@@ -97,7 +97,7 @@ func (s *Server) routeAPI(mux *http.ServeMux) {
 		_, _ = w.Write(openAPI)
 	})
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
-		fail(w, problemf(http.StatusNotFound, "there is no such path; see /api/v1/openapi.json"))
+		fail(w, failuref(http.StatusNotFound, "there is no such path; see /api/v1/openapi.json"))
 	})
 }
 

@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/registry"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
 
-func (c *call) sessions() ([]workspace.SessionStatus, error) {
+func (c *call) sessions() ([]registry.Status, error) {
 	name, all := c.workspaceNamed(c.text("workspace")), c.flag("all")
 	if c.bad != nil {
 		return nil, c.bad
@@ -26,8 +27,8 @@ func on[Result any](c *call, do func(*workspace.Handle) (Result, error)) (result
 	return do(h)
 }
 
-func (c *call) sessionStatus() (workspace.SessionStatus, error) {
-	return on(c, func(h *workspace.Handle) (workspace.SessionStatus, error) { return h.Status(), nil })
+func (c *call) sessionStatus() (registry.Status, error) {
+	return on(c, func(h *workspace.Handle) (registry.Status, error) { return h.Status(), nil })
 }
 
 func (c *call) closeSession(none) (none, error) {
@@ -41,30 +42,13 @@ func (c *call) read() (session.Reading, error) {
 
 func (c *call) screen() (session.Reading, error) { return on(c, (*workspace.Handle).Screen) }
 
-// result is a session, with output where some was asked for.
-type result struct {
-	workspace.SessionStatus
-	*session.Reading
-}
-
 // wait answers at its timeout too, with a session that is still running and no text.
-func (c *call) wait() (result, error) {
-	since := c.number("since")
-	ctx, cancel := within(c.ctx, c.duration("timeout", c.text("timeout")))
-	defer cancel()
-	return on(c, func(h *workspace.Handle) (r result, err error) {
-		if c.r.URL.Query().Has("for") {
-			r.Reading = new(session.Reading)
-			*r.Reading, err = h.Match(ctx, c.text("for"), since)
-		} else {
-			_, err = h.Wait(ctx)
-		}
-		if errors.Is(err, errWaited) {
-			r.Reading, err = nil, nil
-		}
-		r.SessionStatus = h.Status()
-		return r, err
-	})
+func (c *call) wait() (workspace.Result, error) {
+	wait := workspace.Wait{Since: c.number("since"), Deadline: workspace.After(c.duration("timeout", c.text("timeout")))}
+	if c.r.URL.Query().Has("for") {
+		wait.For = new(c.text("for"))
+	}
+	return on(c, func(h *workspace.Handle) (workspace.Result, error) { return h.Await(c.ctx, wait) })
 }
 
 type keys struct {
@@ -87,7 +71,7 @@ type size struct {
 	Cols uint16 `json:"cols"`
 }
 
-func (s size) forTerminal() container.Size { return container.Size{Rows: s.Rows, Cols: s.Cols} }
+func (s size) forTerminal() backend.Size { return backend.Size{Rows: s.Rows, Cols: s.Cols} }
 
 func (c *call) resize(body size) (none, error) {
 	if body.Rows == 0 || body.Cols == 0 {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/berth-ssh/berth/internal/access"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
@@ -37,7 +38,7 @@ func (s *Server) visitor(r *http.Request) (*workspace.Bearer, error) {
 	if err != nil {
 		return nil, s.rates.turnAway(r.RemoteAddr, errors.New("there are no passwords here: a one-time link signs you in"))
 	}
-	return s.bear(workspace.BrowserToken, cookie.Value, r)
+	return s.admit(access.BrowserToken, cookie.Value, r)
 }
 
 type self struct {

@@ -11,8 +11,9 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/console"
+	"github.com/berth-ssh/berth/internal/registry"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
@@ -29,25 +30,25 @@ const (
 // message is a text message, either way. Binary ones are keys and output.
 type message struct {
 	// Type is "resize" or "ack" from the client, and "notice", "skipped", "end" or "interrupted" to it.
-	Type    string                   `json:"type"`
-	Rows    uint16                   `json:"rows,omitempty"`
-	Cols    uint16                   `json:"cols,omitempty"`
-	Bytes   int64                    `json:"bytes,omitempty"`
-	Text    string                   `json:"text,omitempty"`
-	Session *workspace.SessionStatus `json:"session,omitempty"`
+	Type    string           `json:"type"`
+	Rows    uint16           `json:"rows,omitempty"`
+	Cols    uint16           `json:"cols,omitempty"`
+	Bytes   int64            `json:"bytes,omitempty"`
+	Text    string           `json:"text,omitempty"`
+	Session *registry.Status `json:"session,omitempty"`
 }
 
 // attach joins a terminal over a WebSocket.
 func (c *call) attach() (none, error) {
 	dimension := func(name string) uint16 { return uint16(min(max(c.number(name), 0), 1<<16-1)) }
-	terminal := &container.Terminal{Size: container.Size{Rows: dimension("rows"), Cols: dimension("cols")}}
+	terminal := &backend.Terminal{Size: backend.Size{Rows: dimension("rows"), Cols: dimension("cols")}}
 	if terminal.Size.Rows == 0 || terminal.Size.Cols == 0 {
-		terminal.Size = container.Size{}
+		terminal.Size = backend.Size{}
 	}
 	readOnly, paced := c.flag("read_only"), c.flag("ack")
 	return on(c, func(h *workspace.Handle) (none, error) {
 		if !strings.EqualFold(c.r.Header.Get("Upgrade"), "websocket") {
-			return none{}, problemf(http.StatusUpgradeRequired, "this is a WebSocket; without one, use output and write")
+			return none{}, failuref(http.StatusUpgradeRequired, "this is a WebSocket; without one, use output and write")
 		}
 		c.status = 0
 		// guard has checked the origin, and knows the one that a proxy stands for.
@@ -71,7 +72,7 @@ type socket struct {
 	acked   chan struct{}
 }
 
-func (s *socket) serve(ctx context.Context, h *workspace.Handle, terminal *container.Terminal, readOnly bool) {
+func (s *socket) serve(ctx context.Context, h *workspace.Handle, terminal *backend.Terminal, readOnly bool) {
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	defer func() { _ = s.conn.CloseNow() }()
@@ -97,7 +98,7 @@ func (s *socket) serve(ctx context.Context, h *workspace.Handle, terminal *conta
 		s.ping()
 	})
 
-	_, err := h.AttachFramed(s.visit, con, readOnly, s)
+	_, err := h.Attach(s.visit, con, readOnly, s)
 	leave()
 	if status := h.Status(); status.State == "ended" && ctx.Err() == nil && status.Reason != session.Disconnected {
 		s.send(message{Type: "end", Session: &status})
@@ -120,7 +121,7 @@ func (s *socket) listen(con *console.Console, keys *keyQueue) {
 		case json.Unmarshal(data, &m) != nil:
 			return
 		case m.Type == "resize" && m.Rows > 0 && m.Cols > 0:
-			con.Resize(container.Size{Rows: m.Rows, Cols: m.Cols})
+			con.Resize(backend.Size{Rows: m.Rows, Cols: m.Cols})
 		case m.Type == "ack":
 			s.unacked.Add(-m.Bytes)
 			select {

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
@@ -31,7 +31,7 @@ func (c *call) requestFor(o order) (workspace.Request, error) {
 	case o.Workspace == "":
 		return request, invalid("say which workspace")
 	case o.Kind == session.Terminal, o.Kind == "" && !hasCommand:
-		request.Mode, request.Shell, request.Terminal = workspace.Opened, !hasCommand, &container.Terminal{Size: o.forTerminal()}
+		request.Mode, request.Shell, request.Terminal = workspace.Opened, !hasCommand, &backend.Terminal{Size: o.forTerminal()}
 	case o.Kind != session.Task && o.Kind != session.Command && o.Kind != "":
 		return request, invalid(`%.40q is not a kind; use "terminal", "command" or "task"`, o.Kind)
 	case !hasCommand:
@@ -47,25 +47,17 @@ func (c *call) requestFor(o order) (workspace.Request, error) {
 }
 
 // start answers at once for a terminal or task, and for a command when it has ended.
-func (c *call) start(o order) (result, error) {
+func (c *call) start(o order) (workspace.Result, error) {
 	name, patience := c.workspaceNamed(o.Workspace), c.duration("approval_wait", o.ApprovalWait)
 	request, err := c.requestFor(o)
 	if err != nil {
-		return result{}, err
+		return workspace.Result{}, err
 	}
 	request.Patience = &patience // after which the request stays in the inbox
-	h, err := c.caller.At(name).Start(c.ctx, request, nil)
-	if err != nil {
-		return result{}, cause(c.ctx, err)
+	result, err := c.caller.At(name).Execute(c.ctx, request, nil, workspace.Wait{Whole: true})
+	if result.ID != "" {
+		c.status = http.StatusCreated
+		c.w.Header().Set("Location", apiPrefix+"/sessions/"+result.ID)
 	}
-	c.status = http.StatusCreated
-	c.w.Header().Set("Location", apiPrefix+"/sessions/"+h.ID)
-	if request.Mode != workspace.Captured {
-		return result{SessionStatus: h.Status()}, nil
-	}
-	if _, err := h.Wait(c.ctx); err != nil {
-		return result{}, err
-	}
-	reading, err := h.Read(session.Query{})
-	return result{h.Status(), &reading}, err
+	return result, cause(c.ctx, err)
 }

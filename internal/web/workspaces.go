@@ -4,10 +4,10 @@ import (
 	"time"
 
 	"github.com/berth-ssh/berth/internal/journal"
-	"github.com/berth-ssh/berth/internal/workspace"
+	"github.com/berth-ssh/berth/internal/lifecycle"
 )
 
-func (c *call) workspaces() ([]workspace.Status, error) { return list(c.caller.Workspaces()) }
+func (c *call) workspaces() ([]lifecycle.Status, error) { return list(c.caller.Workspaces()) }
 
 func (c *call) history() ([]journal.Entry, error) {
 	name, limit := c.workspaceNamed(c.r.PathValue("name")), c.limit()
@@ -15,6 +15,5 @@ func (c *call) history() ([]journal.Entry, error) {
 	if c.bad != nil {
 		return nil, c.bad
 	}
-	entries, err := c.caller.At(name).History(c.text("user"), since)
-	return list(entries[max(0, len(entries)-limit):], err)
+	return list(c.caller.At(name).History(c.text("user"), since, limit))
 }

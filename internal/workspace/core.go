@@ -1,272 +1,171 @@
-// Package workspace is berth's core. It puts the steps of every request in order
-// (authorize, judge, ask, record, start) and owns each container's lifetime. Doors
-// reach it only through a Caller, so none of them can skip a check.
+// Package workspace is berth's core. It puts the steps of every request in order: authorize, judge, ask, record, start.
+// The state is in its parts, such as access, lifecycle and registry. Doors reach those only through a Caller, so none can skip a check.
 package workspace
 
 import (
+	"context"
 	"errors"
-	"fmt"
+	"io"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/berth-ssh/berth/audit"
-	"github.com/berth-ssh/berth/container"
-	"github.com/berth-ssh/berth/internal/approval"
+	"github.com/berth-ssh/berth/internal/access"
+	"github.com/berth-ssh/berth/internal/auditor"
+	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/bounded"
 	"github.com/berth-ssh/berth/internal/config"
-	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/directions"
+	"github.com/berth-ssh/berth/internal/gate"
+	"github.com/berth-ssh/berth/internal/judge"
+	"github.com/berth-ssh/berth/internal/lifecycle"
+	"github.com/berth-ssh/berth/internal/registry"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/state"
 )
 
-// Core is one daemon's state.
-//
-// Locks are taken in this order: changes, a workspace's transition, the inbox's, mu. No
-// session is ended and no container touched while mu is held.
+// leavePatience is how long a daemon that leaves its containers running waits for work that it has aborted. The next daemon finishes that.
+const leavePatience = 500 * time.Millisecond
+
+// Options are what a Core works with.
+type Options struct {
+	Dir     *state.Dir
+	Backend backend.Backend
+	Config  *config.Config
+	// Listener is the first address that the daemon listens on.
+	Listener string
+	// Inside answers `berth ARGS` for a process in a workspace, and returns the exit code.
+	Inside func(ctx context.Context, caller *Caller, args []string, stdout, stderr io.Writer) int
+	Log    *slog.Logger
+}
+
+// Core joins one daemon's parts. It has no state of its own.
 type Core struct {
-	dir        *state.Dir
-	log        *slog.Logger
-	runtime    *container.Runtime
-	trail      *audit.Log
-	refusals   *refusals
-	inbox      *approval.Inbox
-	notifier   *approval.Notifier
-	inside     Inside
-	images     images
-	tokens     tokens
-	hostKeys   []ssh.Signer
-	commandKey []byte
-	// listener is the first address that the daemon listens on.
-	listener string
-
-	// changes serialises reloads and changes to users, each of which replaces current.
-	changes sync.Mutex
-	current atomic.Pointer[settings]
-	// hostCertificates are replaced at each reload.
-	hostCertificates atomic.Pointer[[]ssh.Signer]
-
-	mu         sync.Mutex
-	closing    bool
-	workspaces map[string]*workspace
-	logins     map[*Login]bool
-	// awake counts, by workspace, the logins that keep it from being idle.
-	awake map[string]int
-	// sessions has each session until its last process is gone, and then recent has it for a while.
-	// known has those, and the ones whose output a workspace keeps.
-	sessions, known map[string]*entry
-	recent          []*entry
-
-	execs atomic.Uint64
-	// lives has the *life of each *workspace.
-	lives sync.Map
-
-	// watchers counts the goroutines that wait on containers and sessions.
-	watchers sync.WaitGroup
-}
-
-// settings are the configuration and the users at one moment.
-type settings struct {
-	config *config.Config
-	stored []identity.User
-	users  *identity.Directory
-}
-
-func newSettings(cfg *config.Config, stored []identity.User) (*settings, error) {
-	users, err := identity.NewDirectory(cfg.Users, stored, cfg.Trust)
-	return &settings{cfg, stored, users}, err
+	dir       *state.Dir
+	backend   backend.Backend
+	log       *slog.Logger
+	auditor   *auditor.Auditor
+	access    *access.Access
+	judge     *judge.Judge
+	gate      *gate.Gate
+	registry  *registry.Registry
+	lifecycle *lifecycle.Manager
+	guide     *directions.Guide
 }
 
 // Open takes over the state directory, and the containers that an earlier daemon left running.
-func Open(dir *state.Dir, cfg *config.Config, listener string, inside Inside, log *slog.Logger) (*Core, error) {
-	c := &Core{
-		dir: dir, log: log, listener: listener, inside: inside,
-		workspaces: map[string]*workspace{}, logins: map[*Login]bool{}, sessions: map[string]*entry{},
-		known: map[string]*entry{}, awake: map[string]int{},
-	}
-	if err := c.load(cfg); err != nil {
+func Open(o Options) (_ *Core, err error) {
+	if err := o.Backend.Check(o.Config); err != nil {
 		return nil, err
 	}
-	var err error
-	if c.trail, err = audit.Open(state.AuditDir(dir.Path), cfg.Audit); err != nil {
-		return nil, fmt.Errorf("open the audit trail: %w", err)
+	c := &Core{dir: o.Dir, backend: o.Backend, log: o.Log}
+	c.auditor, err = auditor.Open(state.AuditDir(o.Dir.Path), o.Config.Audit, o.Log)
+	if err != nil {
+		return nil, err
 	}
-	if !c.trail.Reserves() {
-		log.Warn("this file system cannot reserve space: if a workspace fills it, nobody can log in", "state_dir", dir.Path)
+	if err := c.openParts(o); err != nil {
+		return nil, errors.Join(err, c.auditor.Close())
 	}
-	c.refusals = newRefusals(c.trail)
-	if err := c.trail.Append(audit.Record{Event: "server.start"}, audit.Urgent); err != nil {
-		return nil, errors.Join(err, c.trail.Close())
-	}
-	if err := c.openInbox(); err != nil {
-		return nil, errors.Join(err, c.trail.Close())
-	}
-	c.takeOver()
-	cfg.Policies["guarded"].Check("") // loads the rules, so that the first login does not wait for that
-	if err := c.ensureOwner(); err != nil {
+	o.Config.Policies["guarded"].Check("") // loads the rules, so that the first login does not wait for that
+	c.lifecycle.TakeOver()
+	c.access.CloseInherited()
+	if err := c.access.EnsureOwner(); err != nil {
 		c.Close(false)
 		return nil, errors.Join(err, c.Finish())
 	}
-	c.changed()
+	c.access.Enforce()
 	return c, nil
 }
 
-func (c *Core) load(cfg *config.Config) (err error) {
-	if c.runtime, err = container.NewRuntime(c.dir.Path); err != nil {
-		return err
-	}
-	if c.hostKeys, err = c.dir.HostKeys(); err != nil {
-		return err
-	}
-	if err := c.loadHostCertificates(); err != nil {
-		return err
-	}
-	if c.commandKey, err = c.dir.CommandKey(); err != nil {
-		return err
-	}
-	stored, err := state.ReadUsers(c.dir.Path)
+func (c *Core) openParts(o Options) (err error) {
+	c.access, err = access.Open(c.dir, o.Config, c.auditor, access.Hooks{Revoke: c.revoke, Changed: c.writeClientFiles}, c.log)
 	if err != nil {
 		return err
 	}
-	current, err := newSettings(cfg, stored)
+	c.judge, err = judge.Open(c.dir, c.access, c.auditor, c.log)
 	if err != nil {
 		return err
 	}
-	c.current.Store(current)
-	if err := errors.Join(c.checkHost(cfg), c.openImages(), c.loadTokens()); err != nil {
-		return err
+	c.guide = directions.NewGuide(c.dir, c.access, o.Listener)
+	c.gate = &gate.Gate{
+		Access: c.access, Judge: c.judge, Log: c.log,
+		Inside: func(ctx context.Context, run *lifecycle.Run, args []string, stdout, stderr io.Writer) int {
+			return o.Inside(ctx, &Caller{Principal: c.access.Inside(run.Workspace.Name), core: c, run: run}, args, stdout, stderr)
+		},
 	}
-
-	kept, problems, err := c.dir.Workspaces()
-	for _, record := range kept {
-		c.workspaces[record.Name] = c.newWorkspace(record, true)
-	}
-	for _, problem := range problems {
-		c.log.Error("cannot read a workspace", "error", problem)
-	}
-	return err
-}
-
-// owe records something that has happened, or must happen whatever the state of the disk.
-func (c *Core) owe(r audit.Record) {
-	if err := c.trail.Append(r, audit.Owed); err != nil {
-		c.log.Error("a record must wait for the disk", "event", r.Event, "error", err)
-	}
-}
-
-// HostKeys are the server's keys, and then its certificates.
-func (c *Core) HostKeys() []ssh.Signer { return slices.Concat(c.hostKeys, *c.hostCertificates.Load()) }
-
-func (c *Core) loadHostCertificates() error {
-	certificates, err := c.dir.HostCertificates(c.hostKeys)
-	if err == nil {
-		c.hostCertificates.Store(&certificates)
-	}
-	return err
-}
-
-// Config is the current configuration.
-func (c *Core) Config() *config.Config { return c.current.Load().config }
-
-// Reload switches to a new configuration. If it fails, the old one stays.
-func (c *Core) Reload(cfg *config.Config) error {
-	c.changes.Lock()
-	defer c.changes.Unlock()
-	next, err := newSettings(cfg, c.current.Load().stored)
-	if err == nil {
-		err = c.checkHost(cfg)
-	}
-	if err == nil {
-		err = c.loadHostCertificates()
-	}
-	if err != nil {
-		return err
-	}
-	c.current.Store(next)
-	c.trail.SetOptions(cfg.Audit)
-	c.changed()
-	c.owe(audit.Record{Event: "server.reload"})
+	c.registry = registry.New(registry.Options{
+		Backend: c.backend, Dir: c.dir, Access: c.access, Auditor: c.auditor, Log: c.log,
+		Hooks: registry.Hooks{Guard: c.gate.Guard, Ended: c.sessionEnded},
+	})
+	c.lifecycle = lifecycle.New(lifecycle.Options{
+		Backend: c.backend, Dir: c.dir, Auditor: c.auditor, Log: c.log, Config: c.access.Config,
+		Hooks: lifecycle.Hooks{TakeOver: c.takeOver, Deleted: c.workspaceDeleted, StartTask: c.startTask, FindTask: c.findTask},
+	})
 	return nil
 }
 
-// changed brings what is running in line with new settings.
-func (c *Core) changed() {
-	c.voidTokens()
-	c.revoke()
-	c.voidApprovals("")
-	for _, e := range c.tracked() {
-		e.Review()
-	}
-	c.mu.Lock()
-	for _, w := range c.workspaces {
-		c.schedule(w)
-	}
-	workspaces := slices.Collect(maps.Values(c.workspaces))
-	c.mu.Unlock()
-	for _, w := range workspaces {
-		if w.transition.Lock(); w.run != nil {
-			_ = c.connectNetwork(w) // logged there
-		}
-		c.reviewDeletion(w)
-		w.transition.Unlock()
-	}
-	if err := c.writeRecipes(); err != nil {
-		c.log.Error("cannot write the files for ssh", "error", err)
-	}
-	for _, warning := range c.current.Load().users.Warnings() {
-		c.log.Warn(warning)
-	}
-	for _, user := range c.current.Load().users.All() {
-		if _, err := c.Config().Policies.Named(user.PolicyName()); err != nil {
-			c.log.Warn("a user can run nothing", "user", user.Name, "error", err)
-		}
-	}
-}
+// Config is the current configuration.
+func (c *Core) Config() *config.Config { return c.access.Config() }
 
-func (c *Core) isClosing() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.closing
+// HostKeys are the server's keys, and then its certificates.
+func (c *Core) HostKeys() []ssh.Signer { return c.access.Settings().HostKeys }
+
+// Greeting is the line that connects as the fallback operator, or "" if the configuration has users.
+func (c *Core) Greeting() string { return c.guide.Greeting() }
+
+// Reload switches to a new configuration, which holds for each action from now on. If it fails, the old one stays.
+// Call apply next. It brings what is running in line, and may be slow. Any number of them may run at once.
+func (c *Core) Reload(cfg *config.Config) (apply func(), err error) {
+	if err := c.backend.Check(cfg); err != nil {
+		return nil, err
+	}
+	if err := c.access.Configure(cfg); err != nil {
+		return nil, err
+	}
+	c.auditor.SetOptions(cfg.Audit)
+	return func() {
+		var parts sync.WaitGroup
+		parts.Go(c.access.Enforce)
+		parts.Go(c.registry.Reconfigure)
+		parts.Go(c.lifecycle.Reconfigure)
+		c.auditor.AuditDeferred(audit.Record{Event: "server.reload"})
+		parts.Wait()
+	}, nil
 }
 
 // Close ends every connection. It stops the workspaces, or leaves them, with their terminals and tasks, for the next daemon.
 func (c *Core) Close(stopWorkspaces bool) {
-	c.mu.Lock()
-	c.closing = true
-	workspaces := slices.Collect(maps.Values(c.workspaces))
-	logins := slices.Collect(maps.Keys(c.logins))
-	c.mu.Unlock()
-	c.images.Close()
+	const message = "the server is stopping; connect again when it is back"
+	disconnected := &session.Cause{Reason: session.Disconnected, Message: message}
+	ending := lifecycle.Ending{Cause: disconnected, GoesOn: true}
+	if stopWorkspaces {
+		ending = lifecycle.Ending{Cause: &session.Cause{Reason: session.Closed, Message: message}}
+	}
+	c.access.RefuseLogins()
+	c.lifecycle.Close(ending) // first, so that clients are told why their sessions end
+	c.access.EndLogins(disconnected)
 
-	cause := &session.Cause{Reason: session.Disconnected, Message: "the server is stopping; connect again when it is back"}
-	var stops sync.WaitGroup
-	for _, w := range workspaces {
-		stops.Go(func() {
-			w.transition.Lock()
-			defer w.transition.Unlock()
-			c.reviewDeletion(w) // which stores the time counted
-			if stopWorkspaces {
-				_ = c.stop(w, &session.Cause{Reason: session.Closed, Message: cause.Message}) // logged there
-			} else {
-				c.leave(w, cause)
-			}
-		})
+	ctx, cancel := context.WithTimeout(context.Background(), leavePatience)
+	defer cancel()
+	var rest sync.WaitGroup
+	rest.Go(func() { c.lifecycle.StoreCountdowns(ctx) })
+	rest.Go(c.backend.Close)
+	rest.Go(func() {
+		c.lifecycle.Wait()
+		c.registry.Wait()
+	})
+	if stopWorkspaces {
+		rest.Wait()
+	} else {
+		bounded.Wait(leavePatience, rest.Wait)
 	}
-	stops.Wait()
-	for _, login := range logins {
-		login.end(cause)
-	}
-	c.watchers.Wait()
 }
 
 // Finish records the daemon's end. Call it after Close, once no door can act any more.
 func (c *Core) Finish() error {
-	c.inbox.Close()
-	c.notifier.Close()
-	c.refusals.close()
-	c.owe(audit.Record{Event: "server.stop"})
-	return c.trail.Close()
+	c.judge.Close()
+	return c.auditor.Close()
 }

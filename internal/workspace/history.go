@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/berth-ssh/berth/internal/config"
-	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/journal"
 	"github.com/berth-ssh/berth/internal/names"
+	"github.com/berth-ssh/berth/internal/problem"
 )
 
 // ParseSince reads a time, or how long ago it was. "" is the zero time.
@@ -32,45 +32,36 @@ func ParseSince(text string) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%.40q is no time; use a duration such as 12h, a date in UTC such as 2026-01-31, or 2026-01-31T09:00:00+01:00", text)
 }
 
-// journalOf returns the caller's workspace, or nil if that has not been made yet.
-func (c *Caller) journalOf() (*workspace, error) {
-	if _, err := c.user(); err != nil {
+// journalOf returns the journal of the caller's workspace, or nil if that has not been made yet.
+func (c *Caller) journalOf() (*journal.Journal, error) {
+	if _, err := c.User(); err != nil {
 		return nil, err
 	}
-	switch {
-	case c.workspace == "":
-		return nil, errors.New("say which workspace, with --workspace NAME")
-	case !c.core.Config().Workspace(c.workspace).Journal:
-		return nil, errors.New(journalIsOff(c.workspace))
+	switch name := c.Workspace(); {
+	case name == "":
+		return nil, errNoWorkspace
+	case !c.core.Config().Workspace(name).Journal:
+		return nil, errors.New(journalIsOff(name))
 	}
-	c.core.mu.Lock()
-	defer c.core.mu.Unlock()
-	if w := c.core.workspaces[c.workspace]; w != nil && w.made {
-		return w, nil
+	if w := c.core.lifecycle.Find(c.Workspace()); w != nil {
+		return w.Journal, nil
 	}
 	return nil, nil
 }
 
-// History returns the journal's entries, and one for each command or task that still runs. user may be "" or name a program.
-func (c *Caller) History(user string, since time.Time) ([]journal.Entry, error) {
-	w, err := c.journalOf()
-	if w == nil {
+// History returns the journal's last limit entries, with one for each command or task that still runs. user may be "" or name a program.
+func (c *Caller) History(user string, since time.Time, limit int) ([]journal.Entry, error) {
+	j, err := c.journalOf()
+	if j == nil {
 		return nil, err
 	}
 	if name, err := names.Parse(user); err == nil {
 		user = name
 	}
-	var running []journal.Entry
-	for _, e := range c.core.tracked() {
-		if d := e.diary; e.workspace == w && d != nil && !d.Interactive && e.Running() == nil && cmp.Or(user, e.User) == e.User && !d.Entry.Time.Before(since) {
-			entry := d.Entry
-			entry.Reason, entry.DurationMS = "running", time.Since(entry.Time).Milliseconds()
-			running = append(running, entry)
-		}
-	}
-	entries, err := w.journal.Entries(user, since)
+	running := c.runningCommands(user, since) // first, so that one which ends now is found in the journal
+	entries, err := j.Latest(user, since, limit)
 	if err != nil {
-		return nil, c.core.fault("read the journal", w.name, err)
+		return nil, problem.Fault(c.core.log, "read the journal", c.Workspace(), err)
 	}
 	for _, entry := range running {
 		if !slices.ContainsFunc(entries, func(e journal.Entry) bool { return e.Session == entry.Session && e.Source == entry.Source }) {
@@ -78,43 +69,46 @@ func (c *Caller) History(user string, since time.Time) ([]journal.Entry, error) 
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b journal.Entry) int { return a.Time.Compare(b.Time) })
-	return entries, nil
+	return entries[max(0, len(entries)-limit):], nil
+}
+
+func (c *Caller) runningCommands(user string, since time.Time) (entries []journal.Entry) {
+	for _, e := range c.core.registry.Live() {
+		if e.Workspace != c.Workspace() || e.User != cmp.Or(user, e.User) || e.Running() != nil || e.Diary == nil || e.Diary.Interactive {
+			continue
+		}
+		if entry := e.Diary.Entry; !entry.Time.Before(since) {
+			entry.Reason, entry.DurationMS = "running", time.Since(entry.Time).Milliseconds()
+			entries = append(entries, entry)
+		}
+	}
+	return entries
 }
 
 // Digest returns the recent commands that are new to the caller, in a few lines.
 func (c *Caller) Digest() (string, error) {
-	w, err := c.journalOf()
-	if w == nil {
+	j, err := c.journalOf()
+	if j == nil {
 		return "", err
 	}
-	digest, err := w.journal.Digest(c.name)
+	digest, err := j.Digest(c.Name())
 	if err != nil {
-		return "", c.core.fault("read the journal", w.name, err)
+		return "", problem.Fault(c.core.log, "read the journal", c.Workspace(), err)
 	}
 	return digest, nil
 }
 
 // Recording writes a terminal's recording. It looks in each workspace that the caller reaches.
 func (c *Caller) Recording(id string, to io.Writer) error {
-	rows, err := c.Workspaces()
-	for _, row := range rows {
-		if w, _ := c.At(row.Name).journalOf(); w != nil {
-			if err := w.journal.Recording(strings.ToLower(id), to); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := c.User(); err != nil {
+		return err
+	}
+	for _, w := range c.core.lifecycle.List() {
+		if j, _ := c.At(w.Name).journalOf(); j != nil {
+			if err := j.Recording(strings.ToLower(id), to); !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
 	}
-	return cmp.Or(err, fmt.Errorf("there is no recording %.40q in the journals of your workspaces; make one with `berth open --record`", id))
-}
-
-// JournalHint says how to turn the journal on, if it is off wherever a new agent may work.
-func (c *Caller) JournalHint(agent identity.User) string {
-	cfg := c.core.Config()
-	for _, pattern := range append(slices.Clone(agent.Workspaces), "*")[:max(1, len(agent.Workspaces))] {
-		if !cfg.Workspace(pattern).Journal {
-			return fmt.Sprintf("the journal is off, so nothing keeps what %s runs; for `berth history`, "+
-				"set `journal = true` under [defaults] or [workspaces.%q], and reload", agent.Name, pattern)
-		}
-	}
-	return ""
+	return fmt.Errorf("there is no recording %.40q in the journals of your workspaces; make one with `berth open --record`", id)
 }

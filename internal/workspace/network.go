@@ -1,33 +1,14 @@
 package workspace
 
 import (
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/berth-ssh/berth/container"
 	"github.com/berth-ssh/berth/internal/config"
 )
-
-// connectNetwork applies the current profile to a running workspace: after its start or
-// adoption, and at each change of the settings. w's transition lock is held.
-func (c *Core) connectNetwork(w *workspace) error {
-	cfg := c.Config()
-	network, egress := cfg.Workspace(w.name).Network, cfg.Egress
-	err := w.run.box.SetNetwork(container.Network{
-		Profile: network.Profile, AllowHosts: network.AllowHosts, Connections: egress.Connections, HostAddresses: egress.HostAddresses,
-		Resolver: egress.Resolver, Proxy: egress.Proxy, ProxyResolves: egress.ProxyResolves,
-	})
-	// Without the guest's help a workspace reaches nothing, which is all that "none" asks.
-	if err == nil || !network.Open() || errors.Is(err, container.ErrForeign) {
-		return nil
-	}
-	return c.fault("connect "+w.name+" to the network", w.name, err)
-}
 
 // Denial is a row of `berth network denied`.
 type Denial struct {
@@ -51,20 +32,16 @@ type Denials struct {
 
 // Denied reports on the caller's workspace, or on the host without one, on all.
 func (c *Caller) Denied() (all []Denials, err error) {
-	if _, err := c.reach(c.workspace); err != nil {
+	if _, err := c.User(); err != nil {
 		return nil, err
 	}
-	boxes := map[string]*container.Container{}
-	c.core.mu.Lock()
-	for name, w := range c.core.workspaces {
-		if w.run != nil && (name == c.workspace || c.workspace == "" && c.OnHost()) {
-			boxes[name] = w.run.box
+	for _, w := range c.core.lifecycle.List() {
+		name, run := w.Name, c.core.lifecycle.Running(w)
+		if picked := name == c.Workspace() || c.Workspace() == "" && c.OnHost(); !picked || run == nil {
+			continue
 		}
-	}
-	c.core.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(boxes)) {
 		var rows []Denial
-		for _, d := range boxes[name].Denied() {
+		for _, d := range run.Container.Denied() {
 			rows = append(rows, Denial{
 				Workspace: name, Host: d.Host, Port: d.Port, Reason: d.Reason, Count: d.Count, Last: d.Last.UTC().Truncate(time.Second), Allow: d.Entry,
 			})
@@ -81,7 +58,8 @@ func fix(workspace string, network config.Network, rows []Denial) string {
 		if row.Allow == "" {
 			continue
 		}
-		if needed = needed || !network.Open(); !slices.Contains(hosts, row.Allow) {
+		needed = needed || !network.Open()
+		if !slices.Contains(hosts, row.Allow) {
 			hosts, needed = append(hosts, row.Allow), true
 		}
 	}

@@ -2,26 +2,21 @@ package workspace
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/audit"
+	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/config"
-	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/names"
+	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/session"
 )
 
-const (
-	// maxCommand is the longest single argument that Linux passes to a program.
-	maxCommand = 131071
-	maxName    = 64
-	maxDir     = 4095
-)
+// maxDir is the longest path that Linux takes.
+const maxDir = 4095
 
 // Mode says who gets a session's output.
 type Mode int
@@ -44,7 +39,7 @@ type Request struct {
 	Command     string
 	// Env is what the door has accepted. It goes over the configured variables.
 	Env      map[string]string
-	Terminal *container.Terminal
+	Terminal *backend.Terminal
 
 	Mode Mode
 	Name string
@@ -58,27 +53,6 @@ type Request struct {
 	Record bool
 	// Door names the way in for the journal, if that is not plain SSH.
 	Door string
-
-	forced bool
-}
-
-// force puts the key's forced command in the place of a request. As in OpenSSH,
-// the command finds what was asked for in SSH_ORIGINAL_COMMAND, and "internal-sftp" means SFTP.
-func (c *Caller) force(request Request) Request {
-	const internalSFTP = "internal-sftp"
-	command := c.restrictions.Command
-	if command == nil || request.forced {
-		return request
-	}
-	forced := Request{Command: *command, SFTP: *command == internalSFTP, Env: map[string]string{}, Terminal: request.Terminal, forced: true}
-	maps.Copy(forced.Env, request.Env)
-	if request.SFTP {
-		request.Command = internalSFTP
-	}
-	if !request.Shell {
-		forced.Env["SSH_ORIGINAL_COMMAND"] = request.Command
-	}
-	return forced
 }
 
 // plan is a request that has been checked against its user's bounds.
@@ -88,35 +62,41 @@ type plan struct {
 	info session.Info
 	// dir is where it starts, as far as the text of the paths tells.
 	dir string
+	// open is its record for the trail.
+	open audit.Record
+	// readOnly is its policy's verdict on SFTP, and approved has the argument lists that a person has approved.
+	readOnly bool
+	approved [][]string
 }
 
 func (c *Caller) plan(request Request) (p plan, err error) {
-	if p.user, err = c.user(); err != nil {
+	p.user, err = c.User()
+	if err != nil {
 		return p, err
 	}
 	cfg := c.core.Config()
-	p.Request = c.force(request)
-	p.info = session.Info{Workspace: c.workspace, User: p.user.Name, Name: p.Name, Lasting: p.Mode != Attended}
+	p.Request = request
+	p.info = session.Info{Workspace: c.Workspace(), User: p.user.Name, Name: p.Name, Lasting: p.Mode != Attended}
 	if p.Mode == Opened {
-		p.Terminal = cmp.Or(p.Terminal, &container.Terminal{})
+		p.Terminal = cmp.Or(p.Terminal, &backend.Terminal{})
 	}
-	switch badName := checkLabel(p.Name); {
-	case c.workspace == "":
-		return p, failed("say which workspace, with --workspace NAME")
+	switch badName := session.CheckName(p.Name); {
+	case c.Workspace() == "":
+		return p, problem.Failed("%v", errNoWorkspace)
 	case strings.Contains(p.Dir+p.Subroot, "\x00"):
-		return p, failed("a directory cannot hold a NUL byte")
+		return p, problem.Failed("a directory cannot hold a NUL byte")
 	case badName != nil:
-		return p, failed("%v", badName)
-	case p.Record && !cfg.Workspace(c.workspace).Journal:
-		return p, failed("recordings are part of the journal, and %s", journalIsOff(c.workspace))
+		return p, problem.Failed("%v", badName)
+	case p.Record && !cfg.Workspace(c.Workspace()).Journal:
+		return p, problem.Failed("recordings are part of the journal, and %s", journalIsOff(c.Workspace()))
 	case p.SFTP:
 		p.info.Kind, p.Command, p.Terminal = session.SFTP, "", nil
 	case p.Mode == Background:
 		p.info.Kind, p.info.Name, p.Terminal = session.Task, cmp.Or(p.Name, "task"), nil
 	case p.Terminal == nil:
 		p.info.Kind = session.Command
-	case c.restrictions.NoPTY:
-		return p, refused("this key may not have a terminal; connect with ssh -T")
+	case c.Restrictions().NoPTY:
+		return p, problem.Refused("this key may not have a terminal; connect with ssh -T")
 	default:
 		p.info.Kind, p.info.Parks = session.Terminal, p.Shell && p.Mode == Attended
 		p.info.Lasting = p.info.Lasting || p.info.Parks
@@ -124,18 +104,15 @@ func (c *Caller) plan(request Request) (p plan, err error) {
 	if p.Terminal != nil && p.Mode != Attended {
 		p.furnishTerminal()
 	}
+	p.open = c.Record("session.open", p.user.Role)
+	p.open.Kind = p.info.Kind
+	if !p.Shell && !p.SFTP {
+		p.open.CommandHash = c.core.judge.Hash(p.Command)
+	}
 	if err := p.setTimeout(cfg.Agents); err != nil {
 		return p, err
 	}
 	return p, p.setDir()
-}
-
-// checkLabel refuses what cannot be the name of a session or a token.
-func checkLabel(name string) error {
-	if utf8.RuneCountInString(name) > maxName || console.Printable(name) != name {
-		return fmt.Errorf("a name has at most %d characters, all of them printable; choose another", maxName)
-	}
-	return nil
 }
 
 // MayStartIn returns what a request with this Subroot would be refused for, as far as that can be told without starting one.
@@ -147,7 +124,7 @@ func (c *Caller) MayStartIn(subroot string) error {
 // furnishTerminal stands in for the client that a terminal does not have yet.
 func (p *plan) furnishTerminal() {
 	size := p.Terminal.Size
-	p.Terminal = &container.Terminal{Size: container.Size{Rows: cmp.Or(size.Rows, 24), Cols: cmp.Or(size.Cols, 80)}}
+	p.Terminal = &backend.Terminal{Size: backend.Size{Rows: cmp.Or(size.Rows, 24), Cols: cmp.Or(size.Cols, 80)}}
 	env := map[string]string{"TERM": "xterm-256color"}
 	maps.Copy(env, p.Env)
 	p.Env = env
@@ -164,8 +141,9 @@ func (p *plan) setTimeout(agents config.Agents) error {
 	case p.SFTP, p.Mode == Opened, p.info.Parks: // terminals have limits of their own
 		usual = 0
 	}
-	if p.info.Timeout = cmp.Or(p.Timeout, usual); p.info.Timeout > most {
-		return failed("a timeout of %s is over the limit of %s (agents.%s); ask for less", p.Timeout, most, key)
+	p.info.Timeout = cmp.Or(p.Timeout, usual)
+	if p.info.Timeout > most {
+		return problem.Failed("a timeout of %s is over the limit of %s (agents.%s); ask for less", p.Timeout, most, key)
 	}
 	return nil
 }
@@ -180,7 +158,7 @@ func (p *plan) setDir() error {
 		}
 		*dir = identity.ResolveDir(p.dir, *dir)
 		if len(*dir) > maxDir {
-			return failed("the directory's path is over the limit of %d bytes; use a shorter one", maxDir)
+			return problem.Failed("the directory's path is over the limit of %d bytes; use a shorter one", maxDir)
 		}
 		if bound != "" && !names.Within(*dir, bound) {
 			return outside(*dir, bound)
@@ -191,14 +169,14 @@ func (p *plan) setDir() error {
 }
 
 func outside(dir, bound string) error {
-	return refused("%.200q leads outside the workdir %q; choose a directory within it", dir, bound)
+	return problem.Refused("%.200q leads outside the workdir %q; choose a directory within it", dir, bound)
 }
 
 // dirError explains a directory that the container could not enter.
-func (p *plan) dirError(err *container.DirError) error {
+func (p *plan) dirError(err *backend.DirError) error {
 	switch {
 	case err.Errno != 0:
-		return failed("cannot start in %.200q: %v; choose a directory that is there", err.Dir, err.Errno)
+		return problem.Failed("cannot start in %.200q: %v; choose a directory that is there", err.Dir, err.Errno)
 	case err.Dir == p.Subroot:
 		return outside(err.Dir, p.user.Workdir)
 	}

@@ -2,8 +2,6 @@ package workspace
 
 import (
 	"errors"
-
-	"github.com/berth-ssh/berth/internal/session"
 )
 
 // Stats are counts for monitoring. They name nobody.
@@ -17,33 +15,17 @@ type Stats struct {
 
 // Stats needs no caller.
 func (c *Core) Stats() Stats {
-	requests, _ := c.inbox.Waiting()
-	s := Stats{
-		Requests: len(requests), Events: c.trail.Written(), Execs: c.execs.Load(),
-		Sessions: map[string]int{session.Terminal: 0, session.Command: 0, session.Task: 0, session.SFTP: 0},
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	s.Connections = len(c.logins)
-	for _, w := range c.workspaces {
-		if w.run == nil {
-			s.Stopped++
-			continue
-		}
-		s.Running++
-		for kind := range s.Sessions {
-			s.Sessions[kind] += w.run.kinds[kind]
-		}
-	}
+	s := Stats{Connections: c.access.Connections(), Requests: c.judge.Waiting(), Events: c.auditor.Written(), Execs: c.gate.Execs()}
+	s.Running, s.Stopped, s.Sessions = c.lifecycle.Counts()
 	return s
 }
 
 // Health says why an agent could not start a session now, as far as that is the daemon's fault.
 func (c *Core) Health() error {
-	if c.isClosing() {
+	if c.lifecycle.Closing() {
 		return errors.New("the server is stopping")
 	}
-	if c.trail.Ready() != nil {
+	if c.auditor.Ready() != nil {
 		return errors.New("the audit trail cannot be written; run `berth doctor`")
 	}
 	return nil

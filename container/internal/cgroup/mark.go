@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -36,8 +37,11 @@ func (s Session) Mark(process int, marks []string) error {
 	return write(dir, "cgroup.procs", int64(process))
 }
 
-// Marked reports whether any mark exists.
-func (s Session) Marked() bool { return len(s.children()) > 0 }
+// Marked reports whether any mark may exist.
+func (s Session) Marked() bool {
+	entries, err := os.ReadDir(string(s))
+	return ifPresent(err) != nil || slices.ContainsFunc(entries, os.DirEntry.IsDir)
+}
 
 func (s Session) children() (groups []Session) {
 	entries, _ := os.ReadDir(string(s))

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/berth-ssh/berth/internal/netrule"
 )
 
 // maxDenials bounds the list. The one refused longest ago goes first.
@@ -82,20 +84,20 @@ func (d *denials) list() (all []Denial) {
 // refusal explains why the policy does not allow a route.
 func (p *Policy) refusal(to route, own []netip.Addr) Refusal {
 	r, entry := Refusal{Host: to.name, Port: to.port, Reason: NotListed}, to.name
-	if address := canonical(to.address); address.IsValid() && to.name != HostName && (to.name == "" || p.allowsName(to.name, to.port)) {
+	if address := netrule.Canonical(to.address); address.IsValid() && to.name != netrule.HostName && (to.name == "" || p.allowsName(to.name, to.port)) {
 		entry = address.String()
-		if !scopeOf(address, slices.Concat(own, p.Own)).public {
+		if !netrule.ScopeOf(address, slices.Concat(own, p.Own)).Public {
 			r.Reason = NotPublic
 		}
 		r.Host = cmp.Or(r.Host, entry)
 	}
-	if to.port != anyPort {
+	if to.port != netrule.AnyPort {
 		entry = net.JoinHostPort(entry, strconv.Itoa(int(to.port)))
 	}
-	if _, err := ParseRule(entry); err == nil {
+	if _, err := netrule.Parse(entry); err == nil {
 		r.Entry = entry
-	} else if to.name == HostName {
-		r.Entry = HostName + ":PORT"
+	} else if to.name == netrule.HostName {
+		r.Entry = netrule.HostName + ":PORT"
 	}
 	if !p.Open() {
 		r.Reason = NoNetwork

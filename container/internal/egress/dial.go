@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/berth-ssh/berth/internal/netrule"
 )
 
 // maxProxyAnswer bounds the head of the proxy's answer.
@@ -26,7 +28,7 @@ func (p *Policy) dial(ctx context.Context, to route, own []netip.Addr, patience 
 	}
 	target := net.JoinHostPort(host, strconv.Itoa(int(to.port)))
 	dialer := net.Dialer{Resolver: p.resolver()}
-	if p.Proxy == nil || to.address.IsValid() && !scopeOf(canonical(to.address), slices.Concat(own, p.Own)).public {
+	if p.Proxy == nil || to.address.IsValid() && !netrule.ScopeOf(netrule.Canonical(to.address), slices.Concat(own, p.Own)).Public {
 		conn, err := dialer.DialContext(ctx, "tcp", target)
 		tcp, _ := conn.(*net.TCPConn)
 		return tcp, err

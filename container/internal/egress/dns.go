@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/berth-ssh/berth/internal/netrule"
 )
 
 const (
@@ -46,7 +48,7 @@ func parseQuery(packet []byte) (q query, ok bool) {
 		}
 		return r
 	}, strings.TrimSuffix(q.question.Name.String(), "."))
-	if isHostName(name) {
+	if netrule.IsHostName(name) {
 		q.name = name
 	}
 	return q, true
@@ -108,7 +110,7 @@ func (g *Gateway) screen(p *Policy, q query) (code dnsmessage.RCode, lookUp bool
 	switch {
 	case q.header.OpCode != 0 || q.question.Class != dnsmessage.ClassINET:
 		return dnsmessage.RCodeNotImplemented, false
-	case q.name != "" && p.allowsName(q.name, anyPort):
+	case q.name != "" && p.allowsName(q.name, netrule.AnyPort):
 		return dnsmessage.RCodeSuccess, forAlias
 	case forAlias && q.name == "":
 		g.denials.add(Refusal{Reason: BadName})
@@ -127,8 +129,8 @@ func (g *Gateway) lookUp(p *Policy, name string) (dnsmessage.RCode, netip.Addr) 
 	if err != nil || ownErr != nil {
 		return dnsmessage.RCodeServerFailure, netip.Addr{}
 	}
-	if !slices.ContainsFunc(addresses, func(a netip.Addr) bool { return p.allows(route{name, a, anyPort}, own) }) {
-		g.denials.add(p.refusal(route{name, addresses[0], anyPort}, own))
+	if !slices.ContainsFunc(addresses, func(a netip.Addr) bool { return p.allows(route{name, a, netrule.AnyPort}, own) }) {
+		g.denials.add(p.refusal(route{name, addresses[0], netrule.AnyPort}, own))
 		return dnsmessage.RCodeNameError, netip.Addr{}
 	}
 	return dnsmessage.RCodeSuccess, g.aliases.assign(name, addresses)
@@ -137,7 +139,7 @@ func (g *Gateway) lookUp(p *Policy, name string) (dnsmessage.RCode, netip.Addr) 
 // resolve returns at least one address, best first, at the end of any CNAMEs. If the proxy resolves names, that one is not valid.
 func (p *Policy) resolve(ctx context.Context, name string) ([]netip.Addr, error) {
 	switch {
-	case name == HostName:
+	case name == netrule.HostName:
 		return loopbacks(), nil
 	case p.ProxyResolves:
 		return []netip.Addr{{}}, nil

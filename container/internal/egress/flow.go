@@ -11,6 +11,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/berth-ssh/berth/internal/netrule"
 )
 
 const (
@@ -60,7 +62,7 @@ func (g *Gateway) takeConnection(inside *net.TCPConn) {
 // admit gives a connection its place, until release, or returns nil. The context ends when it is cut.
 func (g *Gateway) admit(target netip.AddrPort) (context.Context, *flow) {
 	// A connection straight to the listener was not redirected. Dialed by the daemon, its address would be the host's.
-	if !target.IsValid() || canonical(target.Addr()).IsLoopback() || target.Port() == anyPort {
+	if !target.IsValid() || netrule.Canonical(target.Addr()).IsLoopback() || target.Port() == netrule.AnyPort {
 		return nil, nil
 	}
 	g.mu.Lock()

@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/time/rate"
+
+	"github.com/berth-ssh/berth/internal/netrule"
 )
 
 const (
@@ -72,11 +74,11 @@ func New() *Gateway {
 // Apply switches to a policy, and cuts the connections that it does not allow.
 func (g *Gateway) Apply(p Policy) {
 	for i, address := range p.Own {
-		p.Own[i] = canonical(address)
+		p.Own[i] = netrule.Canonical(address)
 	}
 	for _, r := range p.Rules {
-		if r.name != "" && !r.wildcard && p.Open() { // for programs that looked it up under an earlier daemon
-			g.aliases.assign(r.name, nil)
+		if r.Name != "" && !r.Wildcard && p.Open() { // for programs that looked it up under an earlier daemon
+			g.aliases.assign(r.Name, nil)
 		}
 	}
 	g.mu.Lock()

@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+
+	"github.com/berth-ssh/berth/internal/netrule"
 )
 
 // The profiles. Any other is None.
@@ -13,13 +15,10 @@ const (
 	Public    = "public"
 )
 
-// anyPort stands for the port at a lookup, when it is not yet known.
-const anyPort = 0
-
 // Policy is what one workspace may reach, and how. The zero value refuses everything.
 type Policy struct {
 	Profile string
-	Rules   []Rule
+	Rules   []netrule.Rule
 	// Connections is how many may be open at once.
 	Connections int
 	// Own are addresses of the host that none of its interfaces has, such as one before a NAT.
@@ -44,10 +43,10 @@ type route struct {
 
 // allowsName reports whether a name may be looked up, and used with this port.
 func (p *Policy) allowsName(name string, port uint16) bool {
-	if name == HostName {
+	if name == netrule.HostName {
 		return slices.ContainsFunc(loopbacks(), func(a netip.Addr) bool { return p.allows(route{name, a, port}, nil) })
 	}
-	return p.Profile == Public || p.Open() && slices.ContainsFunc(p.Rules, func(r Rule) bool { return r.hasName(name) && r.hasPort(port) })
+	return p.Profile == Public || p.Open() && slices.ContainsFunc(p.Rules, func(r netrule.Rule) bool { return r.HasName(name) && r.HasPort(port) })
 }
 
 func loopbacks() []netip.Addr {
@@ -57,21 +56,21 @@ func loopbacks() []netip.Addr {
 // allows is the one judgement of a connection. Whoever runs a name's zone chooses its
 // addresses, so a name opens only public ones: any other must itself be listed.
 func (p *Policy) allows(to route, own []netip.Addr) bool {
-	if !p.Open() || to.name != "" && to.name != HostName && !p.allowsName(to.name, to.port) {
+	if !p.Open() || to.name != "" && to.name != netrule.HostName && !p.allowsName(to.name, to.port) {
 		return false
 	}
 	if !to.address.IsValid() {
-		return to.name != "" && to.name != HostName && p.ProxyResolves
+		return to.name != "" && to.name != netrule.HostName && p.ProxyResolves
 	}
-	address := canonical(to.address)
-	s := scopeOf(address, slices.Concat(own, p.Own))
-	if s.public && (p.Profile == Public || to.name != "") {
+	address := netrule.Canonical(to.address)
+	s := netrule.ScopeOf(address, slices.Concat(own, p.Own))
+	if s.Public && (p.Profile == Public || to.name != "") {
 		return true
 	}
-	return slices.ContainsFunc(p.Rules, func(r Rule) bool {
-		if r.name == HostName {
-			return to.name == HostName && r.hasPort(to.port)
+	return slices.ContainsFunc(p.Rules, func(r netrule.Rule) bool {
+		if r.Name == netrule.HostName {
+			return to.name == netrule.HostName && r.HasPort(to.port)
 		}
-		return r.network.Contains(address) && r.hasPort(to.port) && (s.public || s.within.IsValid() && r.network.Bits() >= s.within.Bits())
+		return r.Network.Contains(address) && r.HasPort(to.port) && (s.Public || s.Within.IsValid() && r.Network.Bits() >= s.Within.Bits())
 	})
 }

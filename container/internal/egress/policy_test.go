@@ -5,13 +5,15 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+
+	"github.com/berth-ssh/berth/internal/netrule"
 )
 
 func policyOf(t testing.TB, profile, entries string) *Policy {
 	t.Helper()
 	p := &Policy{Profile: profile}
 	for entry := range strings.FieldsSeq(entries) {
-		rule, err := ParseRule(entry)
+		rule, err := netrule.Parse(entry)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -70,11 +72,11 @@ func TestWhatEntriesAllow(t *testing.T) {
 		{"10.0.0.1", "", "10.0.0.1", 22, true},
 		{"169.254.0.0/16", "", "169.254.169.254", 80, false},
 		{"169.254.169.254:80", "", "169.254.169.254", 80, true},
-		{HostName + ":5000", HostName, "127.0.0.1", 5000, true},
-		{HostName + ":5000", HostName, "127.0.0.1", 22, false},
-		{HostName + ":5000 example.com", "example.com", "127.0.0.1", 5000, false},
-		{"127.0.0.1:5000", HostName, "127.0.0.1", 5000, true},
-		{"*.internal", HostName, "127.0.0.1", 5000, false},
+		{netrule.HostName + ":5000", netrule.HostName, "127.0.0.1", 5000, true},
+		{netrule.HostName + ":5000", netrule.HostName, "127.0.0.1", 22, false},
+		{netrule.HostName + ":5000 example.com", "example.com", "127.0.0.1", 5000, false},
+		{"127.0.0.1:5000", netrule.HostName, "127.0.0.1", 5000, true},
+		{"*.internal", netrule.HostName, "127.0.0.1", 5000, false},
 	} {
 		to := route{c.name, netip.MustParseAddr(c.address), c.port}
 		p := policyOf(t, Allowlist, c.entries)
@@ -92,9 +94,9 @@ func TestBadEntries(t *testing.T) {
 		"": "not a host", "a b": "not a host", "a.*.com": "not a host", "*example.com": "not a host", "127.1": "not a host", "0x7f000001": "not a host",
 		"example.com/path": "not a host", "fe80::1%eth0": "not a host", "*": `"public"`, "https://example.com": "URL",
 		"example.com:0": "no port", "example.com:70000": "no port", "example.com:": "no port", "10.0.0.1/8": `"10.0.0.0/8"`,
-		"127.0.0.1": "one port", "localhost:5000": HostName, HostName: "one port", "0.0.0.0:80": "not an address", "224.0.0.1": "not an address",
+		"127.0.0.1": "one port", "localhost:5000": netrule.HostName, netrule.HostName: "one port", "0.0.0.0:80": "not an address", "224.0.0.1": "not an address",
 	} {
-		if _, err := ParseRule(entry); err == nil || !strings.Contains(err.Error(), words) {
+		if _, err := netrule.Parse(entry); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("%q: got %v, want %q", entry, err, words)
 		}
 	}
@@ -120,20 +122,20 @@ func TestWhatAWorkspaceFillsIsBounded(t *testing.T) {
 }
 
 func FuzzParseRule(f *testing.F) {
-	for _, entry := range []string{"*.example.com:443", "192.0.2.0/24:22", "[::ffff:10.0.0.0/104]:1", "::/0", "64:ff9b::/96", HostName + ":1"} {
+	for _, entry := range []string{"*.example.com:443", "192.0.2.0/24:22", "[::ffff:10.0.0.0/104]:1", "::/0", "64:ff9b::/96", netrule.HostName + ":1"} {
 		f.Add(entry)
 	}
 	f.Fuzz(func(t *testing.T, entry string) {
-		rule, err := ParseRule(entry)
+		rule, err := netrule.Parse(entry)
 		if err != nil {
 			return
 		}
-		if rule.network.IsValid() == isHostName(rule.name) {
+		if rule.Network.IsValid() == netrule.IsHostName(rule.Name) {
 			t.Errorf("%+v is not just one of a name and a network", rule)
 		}
-		p := Policy{Profile: Public, Rules: []Rule{rule}}
+		p := Policy{Profile: Public, Rules: []netrule.Rule{rule}}
 		for _, text := range []string{"169.254.169.254", "203.0.113.1"} {
-			if address := netip.MustParseAddr(text); p.allows(route{"example.com", address, 80}, hostsOwn()) && rule.network != netip.PrefixFrom(address, 32) {
+			if address := netip.MustParseAddr(text); p.allows(route{"example.com", address, 80}, hostsOwn()) && rule.Network != netip.PrefixFrom(address, 32) {
 				t.Errorf("%q opens %s", entry, text)
 			}
 		}

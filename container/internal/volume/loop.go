@@ -28,7 +28,11 @@ func (v *Volume) Mount(at string) error {
 	}
 	defer device.Close()
 	// discard gives the space of deleted files back to the host.
-	return os.NewSyscallError("mount", unix.Mount(device.Name(), at, "ext4", unix.MS_NOSUID|unix.MS_NODEV, "discard,noinit_itable"))
+	err = unix.Mount(device.Name(), at, "ext4", unix.MS_NOSUID|unix.MS_NODEV, "discard,noinit_itable")
+	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EUCLEAN) || errors.Is(err, unix.EBADMSG) {
+		err = errors.Join(ErrDamaged, err)
+	}
+	return os.NewSyscallError("mount", err)
 }
 
 func (v *Volume) attach() (*os.File, error) {

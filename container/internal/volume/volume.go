@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,6 +26,9 @@ const (
 
 // ErrTooSmall says that the files do not fit in the size that was asked for.
 var ErrTooSmall = errors.New("the files do not fit")
+
+// ErrDamaged says that a file holds no sound file system.
+var ErrDamaged = errors.New("the file system is damaged")
 
 // Check says why this host cannot make volumes, if it cannot.
 func Check() error {
@@ -81,7 +85,8 @@ func Create(path string, size int64) (*Volume, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = v.file.Truncate(size); err == nil {
+	err = v.file.Truncate(size)
+	if err == nil {
 		// An inode for every 8 KiB, since node_modules has many small files. A new file reads as zeros already.
 		err = v.run("mkfs.ext4", "-q", "-F", "-m0", "-b", fmt.Sprint(blockSize), "-i8192",
 			"-E", "lazy_itable_init=1,lazy_journal_init=1,nodiscard", path)
@@ -105,21 +110,36 @@ func (v *Volume) Resize(size int64) error {
 	// The file system's own count tells of a resize that was cut short.
 	const blockCountOffset = 1024 + 4
 	var count [4]byte
-	if _, err := v.file.ReadAt(count[:], blockCountOffset); err != nil {
+	switch _, err := v.file.ReadAt(count[:], blockCountOffset); {
+	case errors.Is(err, io.EOF):
+		return ErrDamaged
+	case err != nil:
 		return err
 	}
 	if info.Size() == size && uint32(size/blockSize)-binary.LittleEndian.Uint32(count[:]) < slack/blockSize {
 		return nil
 	}
-	const repaired = 1
-	err = v.run("e2fsck", "-f", "-p", v.file.Name())
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != repaired) {
+	if err := v.repair(); err != nil {
 		return err
 	}
 	if err := v.run("resize2fs", v.file.Name(), fmt.Sprintf("%dK", size>>10)); err != nil {
 		return err
 	}
 	return v.file.Truncate(size)
+}
+
+// repair mends what can be mended without a question.
+func (v *Volume) repair() error {
+	const repaired, unrepaired, unreadable = 1, 4, 8 // bits of the exit code
+	err := v.run("e2fsck", "-f", "-p", v.file.Name())
+	switch exit, exited := errors.AsType[*exec.ExitError](err); {
+	case !exited:
+	case exit.ExitCode() == repaired:
+		return nil
+	case exit.Exited() && exit.ExitCode()&(unrepaired|unreadable) != 0:
+		return errors.Join(ErrDamaged, err)
+	}
+	return err
 }
 
 // run keeps what the program prints out of its error, since that can name a workspace's files.

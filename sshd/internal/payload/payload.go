@@ -9,13 +9,13 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 )
 
 const maxTermName = 256
 
 // PTY parses "pty-req".
-func PTY(payload []byte) (name string, terminal container.Terminal, err error) {
+func PTY(payload []byte) (name string, terminal backend.Terminal, err error) {
 	var request struct {
 		Name                      string
 		Cols, Rows, Width, Height uint32
@@ -46,15 +46,15 @@ func modes(encoded []byte) (map[uint8]uint32, error) {
 }
 
 // WindowChange parses "window-change".
-func WindowChange(payload []byte) (container.Size, error) {
+func WindowChange(payload []byte) (backend.Size, error) {
 	var request struct{ Cols, Rows, Width, Height uint32 }
 	err := ssh.Unmarshal(payload, &request)
 	return size(request.Cols, request.Rows, request.Width, request.Height), err
 }
 
-func size(cols, rows, width, height uint32) container.Size {
+func size(cols, rows, width, height uint32) backend.Size {
 	fit := func(n uint32) uint16 { return uint16(min(n, math.MaxUint16)) }
-	return container.Size{Rows: fit(rows), Cols: fit(cols), Width: fit(width), Height: fit(height)}
+	return backend.Size{Rows: fit(rows), Cols: fit(cols), Width: fit(width), Height: fit(height)}
 }
 
 // Env parses "env".

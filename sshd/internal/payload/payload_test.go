@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
 )
 
 func ptyRequest(modes string) []byte {
@@ -18,7 +18,7 @@ func ptyRequest(modes string) []byte {
 
 func TestPTY(t *testing.T) {
 	name, terminal, err := PTY(ptyRequest("\x03\x00\x00\x00\x08\xa0 anything may follow an undefined opcode"))
-	want := container.Size{Rows: 24, Cols: 65535, Width: 3, Height: 4}
+	want := backend.Size{Rows: 24, Cols: 65535, Width: 3, Height: 4}
 	if err != nil || name != "xterm" || terminal.Size != want || len(terminal.Modes) != 1 || terminal.Modes[3] != 8 {
 		t.Errorf("%q, %+v, %v", name, terminal, err)
 	}

@@ -6,6 +6,7 @@ export interface Workspace {
   created: string;
   expires: string | null;
   deletes?: string;
+  problem?: string;
   image: string;
   memory: number;
   cpu_seconds: number;

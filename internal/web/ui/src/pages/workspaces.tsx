@@ -42,7 +42,11 @@ function Card({ workspace: w, sessions, waiting }: { workspace: Measured; sessio
         <Pill of={running ? ["Running", "good"] : ["Stopped", "plain"]} />
       </div>
       <p class="muted clipped">{[`${w.image} image`, ...(w.disk ? [`${bytes(w.disk)} on disk`] : [])].join(" · ")}</p>
-      {running ? <Charts of={w} /> : <p class="asleep">Its files are kept. A new session starts it again.</p>}
+      {running && !w.problem ? (
+        <Charts of={w} />
+      ) : (
+        <p class="asleep">{w.problem ?? "Its files are kept. A new session starts it again."}</p>
+      )}
       {sessions.length > 0 && <Activity sessions={sessions} />}
       <div class="row foot">
         <div class="people">

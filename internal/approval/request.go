@@ -1,0 +1,69 @@
+package approval
+
+import (
+	"errors"
+	"time"
+)
+
+// Kinds of request.
+const (
+	Approval = "approval"
+	Input    = "input"
+)
+
+// How a request can end.
+const (
+	Granted   = "granted"
+	Denied    = "denied"
+	Expired   = "expired"
+	Withdrawn = "withdrawn"
+	// Revoked is for a request whose user, approver, workspace or session is gone.
+	Revoked = "revoked"
+	// Taken is for all but one of the identical commands that waited for one approval.
+	Taken = "taken"
+)
+
+// Requested is the event of a new request. The others are the ends, but for Taken.
+const Requested = "requested"
+
+// Errors of an Inbox.
+var (
+	ErrUnknown = errors.New("no such request")
+	ErrFull    = errors.New("too many open requests")
+)
+
+// Request is a row of `berth inbox`.
+type Request struct {
+	ID        string `json:"id"`
+	Kind      string `json:"kind"`
+	Workspace string `json:"workspace"`
+	User      string `json:"user"`
+	// Program is the agent's program that asks from within User's session.
+	Program   string    `json:"program,omitempty"`
+	Session   string    `json:"session,omitempty"`
+	Directory string    `json:"directory,omitempty"`
+	Command   string    `json:"command,omitempty"`
+	Prompt    string    `json:"prompt,omitempty"`
+	Hidden    bool      `json:"hidden,omitempty"`
+	Family    string    `json:"family"`
+	Rule      string    `json:"rule,omitempty"`
+	Reason    string    `json:"reason"`
+	Created   time.Time `json:"created"`
+	Expires   time.Time `json:"expires"`
+	// Shapes are the rules that remembering it would store. Without any it cannot be remembered.
+	Shapes []string `json:"remember,omitempty"`
+}
+
+// Record is a request as it is stored.
+type Record struct {
+	Request
+	// Hash stands for the exact text, of which Command is a redacted copy.
+	Hash string `json:"hash"`
+	// Approver is set once it is granted, and waits for its command to come again.
+	Approver string `json:"approver,omitempty"`
+}
+
+func (r Record) sameAs(other Record) bool {
+	return r.Kind == other.Kind && r.Hash == other.Hash && r.User == other.User && r.Workspace == other.Workspace &&
+		r.Directory == other.Directory && r.Program == other.Program
+}

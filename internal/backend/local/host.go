@@ -1,0 +1,57 @@
+package local
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/names"
+)
+
+// Check implements backend.Backend.
+func (b *Backend) Check(cfg *config.Config) error {
+	var problems []error
+	for _, table := range cfg.Tables() {
+		for _, limit := range []struct {
+			key   string
+			asked bool
+		}{{"memory", table.Memory > 0}, {"pids", table.Pids > 0}, {"cpus", table.CPUs > 0}, {"disk", table.Filesystem.Disk > 0}} {
+			if !limit.asked {
+				continue
+			}
+			if err := b.runtime.CanLimit(limit.key); err != nil {
+				problems = append(problems, fmt.Errorf("%s: %s.%s cannot be enforced, so leave it out, or mend this: %w", cfg.File, table.Name, limit.key, err))
+			}
+		}
+		for _, m := range table.Filesystem.Mounts {
+			if own := b.ownFileIn(cfg, m.Host); own != "" {
+				problems = append(problems, fmt.Errorf("%s: %s.mounts: %s would show berth's own %s to a workspace; mount another directory, or move that",
+					cfg.File, table.Name, m.Host, own))
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// ownFileIn returns a file of berth's that a mount of dir would expose, or "".
+func (b *Backend) ownFileIn(cfg *config.Config, dir string) string {
+	if names.Within(dir, b.dir.Path) {
+		return b.dir.Path
+	}
+	for _, path := range append([]string{b.dir.Path, cfg.StateDir, cfg.File}, cfg.KeyFiles...) {
+		resolved, _ := filepath.EvalSymlinks(path)
+		if names.Within(path, dir) || names.Within(resolved, dir) {
+			return path
+		}
+	}
+	return ""
+}
+
+// Unenforced implements backend.Backend.
+func (b *Backend) Unenforced() (what string, why error) {
+	if why := b.runtime.CanLimit("memory"); why != nil {
+		return "the default memory and pids limits, and whole-tree kills, which a process can evade", why
+	}
+	return "", nil
+}

@@ -1,0 +1,124 @@
+// Package local is the backend for this machine: runc containers on directories of the state directory.
+package local
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/disk"
+	"github.com/berth-ssh/berth/internal/image"
+	"github.com/berth-ssh/berth/internal/scrollback"
+	"github.com/berth-ssh/berth/internal/state"
+)
+
+// Backend is a backend.Backend.
+type Backend struct {
+	dir     *state.Dir
+	runtime *container.Runtime
+	images  *images
+	sizes   disk.Gauge
+	ranges  ranges
+	names   []string
+
+	stopSweep context.CancelFunc
+	sweeping  sync.WaitGroup
+}
+
+// Open finds the workspaces of a state directory, and their containers.
+func Open(dir *state.Dir, log *slog.Logger) (*Backend, error) {
+	names, scraps, err := dir.Workspaces()
+	if err != nil {
+		return nil, err
+	}
+	b := &Backend{dir: dir, names: names, ranges: ranges{seed: dir.Path, taken: map[int]bool{}}}
+	var known []container.Spec
+	for _, name := range names {
+		id := b.firstID(name)
+		b.ranges.take(id)
+		known = append(known, container.Spec{Name: name, Home: dir.Home(name), FirstID: id})
+	}
+	b.runtime, err = container.FindRuntime(dir.Path, known)
+	if err != nil {
+		return nil, err
+	}
+	b.images, err = openImages(dir, b.runtime)
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	b.stopSweep = stop
+	b.sweeping.Go(func() {
+		for _, scrap := range scraps {
+			if err := disk.RemoveTreeContext(ctx, scrap); err != nil && ctx.Err() == nil {
+				log.Error("cannot remove the files of a deleted workspace", "error", err)
+			}
+		}
+	})
+	return b, nil
+}
+
+// Close implements backend.Backend.
+func (b *Backend) Close() {
+	b.stopSweep()
+	b.images.Close()
+	b.sweeping.Wait()
+}
+
+// Images implements backend.Backend.
+func (b *Backend) Images() backend.Images { return b.images }
+
+// TaskOutput implements backend.Backend.
+func (b *Backend) TaskOutput(workspace, id string) *scrollback.Buffer {
+	return scrollback.Stored(b.dir.TaskOutput(workspace, id))
+}
+
+// Start implements backend.Backend.
+func (b *Backend) Start(ctx context.Context, name string, cfg *config.Config) (backend.Container, error) {
+	record, err := b.dir.ReadWorkspace(name)
+	if err != nil {
+		return nil, err
+	}
+	b.ranges.take(record.FirstID) // its file may have been restored
+	settings := cfg.Workspace(name)
+	spec := container.Spec{
+		Name: name, Home: b.dir.Home(name), System: b.dir.System(name), FirstID: record.FirstID,
+		Hide:   append([]string{b.dir.Path, cfg.File, "/home", "/root"}, cfg.KeyFiles...),
+		Disk:   container.Disk{File: b.dir.Disk(name), Size: settings.Filesystem.Disk},
+		Memory: settings.Memory, CPUs: settings.CPUs, Pids: settings.Pids,
+	}
+	for _, m := range settings.Filesystem.Mounts {
+		spec.Mounts = append(spec.Mounts, container.Mount(m))
+	}
+
+	var box *container.Container
+	err = b.images.startWith(name, settings.Image, func(root container.Image) (err error) {
+		spec.Image = root
+		spec.KeepPackages, err = b.reusePackages(name, packageKey(root.ID, spec.Disk.Size > 0, settings.Filesystem.Packages))
+		if err == nil {
+			box, err = b.runtime.StartContext(ctx, spec)
+		}
+		return err
+	})
+	b.sizes.Changes(b.dir.Files(name))
+	if errors.Is(err, image.ErrAbsent) {
+		return nil, &backend.UnmetError{Reason: "its image was changed or removed just now; connect again to pull it"}
+	}
+	return b.wrap(name, box, err)
+}
+
+// Orphans implements backend.Backend.
+func (b *Backend) Orphans() []string { return b.runtime.Names() }
+
+// Adopt implements backend.Backend.
+func (b *Backend) Adopt(ctx context.Context, name string) (backend.Container, error) {
+	box, err := b.runtime.AdoptContext(ctx, name, b.dir.Home(name))
+	return b.wrap(name, box, err)
+}
+
+// Discard implements backend.Backend.
+func (b *Backend) Discard(name string) error { return b.runtime.Remove(name) }

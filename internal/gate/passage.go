@@ -1,0 +1,222 @@
+package gate
+
+import (
+	"path"
+	"slices"
+	"time"
+
+	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/console"
+	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/journal"
+	"github.com/berth-ssh/berth/internal/judge"
+	"github.com/berth-ssh/berth/internal/problem"
+	"github.com/berth-ssh/berth/internal/registry"
+	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/policy"
+)
+
+// passage is one execve on its way through the gate.
+type passage struct {
+	backend.Exec
+	*guarded
+	dir string
+	// readings are the argument lists that it is judged by. The first is shown.
+	readings [][]string
+	// programs are the agents' programs that it runs under, and starts is the one that it starts.
+	programs []string
+	starts   string
+	// policies has the policy of each agent's program.
+	policies map[string]string
+}
+
+// check answers one execve. It is on the path of every program of every build, so whatever waits or
+// reads /proc happens only once a policy has objected, and in a goroutine that ends with the process.
+func (s *guarded) check(x backend.Exec) {
+	program := x.Program()
+	p := &passage{
+		Exec: x, guarded: s, dir: program.Dir, readings: Readings(program.Path, program.Args),
+		policies: s.gate.Access.Config().Workspace(s.entry.Workspace).AgentPrograms,
+	}
+	var err error
+	p.programs, err = x.Marks()
+	if err != nil {
+		go p.refuse(problem.Failed("cannot tell which policy applies to this process; start it again"))
+		return
+	}
+	for _, args := range p.readings {
+		if name := AgentProgram(args, func(name string) bool { return p.policies[name] != "" }); name != "" {
+			p.starts = name
+		}
+	}
+
+	// An agent's program may start itself again, through its interpreter or as a worker.
+	direct := (s.entry.Kind == session.Terminal || len(p.programs) > 0) && !slices.Contains(p.programs, p.starts)
+	q := p.strictest(direct)
+	if direct && q.Verdict != policy.Allow && OriginOf(x.Starters(), p.programs) == Other {
+		q = p.strictest(false)
+	}
+	if q.Verdict == policy.Allow {
+		p.allow()
+	} else {
+		go p.stop(q)
+	}
+}
+
+// strictest returns the strictest ruling among all whose policies hold in the process. Among equals, an agent's is taken.
+func (p *passage) strictest(direct bool) (worst judge.Question) {
+	e, settings := p.entry, p.gate.Access.Settings()
+	rank := func(v policy.Verdict) int {
+		return slices.Index([]policy.Verdict{policy.Allow, policy.Ask, policy.Block}, v)
+	}
+	consider := func(user identity.User, program, policyName string) {
+		rules := settings.Config.Policies[policyName] // nil, which blocks, if it is no longer there
+		for _, args := range p.readings {
+			ruling := rules.Judge(policy.Request{
+				Args: args, Indirect: !direct, Dir: p.dir, Mounts: e.Run.Container.MountPoints(), List: p.List,
+				Remembered: p.gate.Judge.Remembered(user.Name, e.Workspace),
+			})
+			if r := rank(ruling.Verdict); r > rank(worst.Verdict) || r == rank(worst.Verdict) && (user.Name != worst.User.Name || program != worst.Program) {
+				worst = judge.Question{Ruling: ruling, User: user, Program: program}
+			}
+		}
+	}
+	var user identity.User
+	for _, name := range e.Parties() {
+		user = settings.Party(name)
+		consider(user, "", user.PolicyName())
+	}
+	for _, program := range p.programs {
+		if name := p.policies[program]; name != "" {
+			consider(user, program, name)
+		}
+	}
+	return worst
+}
+
+func (p *passage) allow() {
+	if p.starts != "" && !slices.Contains(p.programs, p.starts) {
+		if err := p.Mark(p.starts); err != nil {
+			go p.refuse(p.fault("put "+p.starts+" under its policy", err))
+			return
+		}
+	} else if len(p.programs) > 0 && p.starts == "" && p.entry.Diary != nil {
+		p.journalStart()
+	}
+	p.Allow()
+}
+
+// stop deals with an exec to which a policy objects.
+func (p *passage) stop(q judge.Question) {
+	e := p.entry
+	if q.Verdict == policy.Ask {
+		if covered, err := p.covered(); err != nil {
+			p.refuse(err)
+			return
+		} else if covered {
+			p.allow()
+			return
+		}
+	}
+	q.Record, q.Dir, q.Args, q.Text = e.Open, p.dir, p.readings[0], judge.Quote(p.readings[0], nil)
+	if q.User.Name != e.User {
+		q.Record.Key, q.Record.Remote, q.Record.Connection = "", "", ""
+	}
+	q.Record.User, q.Record.Role, q.Record.CommandHash = q.User.Name, string(q.User.Role), p.gate.Judge.Hash(q.Text)
+
+	var err error
+	recorded := p.mayRecordRefusal()
+	switch {
+	case q.Verdict == policy.Ask:
+		err = p.hold(q)
+	case recorded:
+		err = p.gate.Judge.Block(q)
+	default:
+		err = q.Blocked()
+	}
+	if err == nil {
+		p.allow()
+		return
+	}
+	// An exec that was held when the daemon stopped comes again under the next.
+	if ending := e.Run.Ending(); recorded && e.Diary != nil && (ending == nil || !ending.GoesOn) {
+		e.Diary.Add(judge.AsRefused(p.journalEntry(q.User, q.Program), err))
+	}
+	p.refuse(err)
+}
+
+// covered reports whether an approval has already been given for this exec, and uses it.
+func (p *passage) covered() (bool, error) {
+	caller, err := p.Caller()
+	switch {
+	case err != nil: // it has gone, which Hold finds out too
+		return false, nil
+	case p.approved.Has(caller, p.readings[0]):
+		return true, nil
+	case !slices.ContainsFunc(p.readings, func(args []string) bool { return p.entry.Passes.Use(args, p.Starters()) }):
+		return false, nil
+	}
+	if err := p.entry.StoreNote(); err != nil { // the next daemon would let it be used again
+		return false, p.fault("note that an approval is used", err)
+	}
+	p.approved.Add(caller, p.readings[0])
+	return true, nil
+}
+
+// hold returns nil once a person has approved the exec.
+func (p *passage) hold(q judge.Question) error {
+	e := p.entry
+	caller, _ := p.Caller() // if it has gone, Hold finds that out
+	ctx, release, err := p.Hold()
+	if err != nil {
+		return p.fault("hold the program", err)
+	}
+	defer release()
+	err = p.gate.Judge.Ask(ctx, q, func(line string) {
+		// Whoever waits for a script must not be left wondering because the script hides its errors.
+		if !p.Say("berth: " + line) {
+			e.Tell(line)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	p.approved.Add(caller, p.readings[0])
+	e.Passes.Add(caller, q.Seen...)
+	_ = e.StoreNote() // at worst, the next daemon asks again
+	return nil
+}
+
+func (p *passage) fault(action string, err error) error {
+	return registry.StartError(p.gate.Log, action, p.entry.Run, err)
+}
+
+func (p *passage) refuse(err error) { refuse(p.Exec, p.readings[0][0], err) }
+
+func refuse(x backend.Exec, program string, err error) {
+	const maxProgram = 40
+	program = path.Base(program)
+	x.Say("berth: " + console.Printable(program[:min(len(program), maxProgram)]) + ": " + err.Error())
+	x.Refuse(problem.Code(err))
+}
+
+func (p *passage) journalEntry(user identity.User, program string) journal.Entry {
+	secrets := p.entry.Secrets
+	return journal.Entry{
+		Time: time.Now(), User: user.Name, By: journal.By(user.Role == identity.Agent || program != ""), Program: program, Source: "gate",
+		Command: judge.Quote(p.readings[0], secrets), Directory: secrets.String(p.dir),
+	}
+}
+
+// journalStart notes a program that an agent's program starts. The gate does not see it end.
+func (p *passage) journalStart() {
+	if OriginOf(p.Starters(), p.programs) != Agent {
+		return
+	}
+	if caller, err := p.Caller(); err == nil && !p.journaled.Has(caller, p.readings[0]) {
+		p.journaled.Add(caller, p.readings[0])
+		entry := p.journalEntry(identity.User{Name: p.entry.User}, p.programs[len(p.programs)-1])
+		entry.Reason = "started"
+		p.entry.Diary.Add(entry)
+	}
+}

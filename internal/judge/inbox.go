@@ -1,0 +1,128 @@
+package judge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth-ssh/berth/internal/access"
+	"github.com/berth-ssh/berth/internal/approval"
+	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/problem"
+	"github.com/berth-ssh/berth/internal/session"
+)
+
+// Inbox is the requests and remembered rules as one user may see and answer them. An agent sees only its own.
+type Inbox struct {
+	principal *access.Principal
+	inbox     *approval.Inbox
+	log       *slog.Logger
+}
+
+// InboxOf returns a user's view. Their rights are checked at each action.
+func (j *Judge) InboxOf(p *access.Principal) Inbox { return Inbox{p, j.inbox, j.log} }
+
+// List returns the open requests of one workspace, or with "" of all that the user reaches. The channel is closed when they may have changed.
+func (in Inbox) List(workspace string) ([]approval.Request, <-chan struct{}, error) {
+	user, err := in.principal.Reach(workspace)
+	if err != nil {
+		return nil, nil, err
+	}
+	requests, changed := in.inbox.Waiting()
+	return slices.DeleteFunc(requests, func(r approval.Request) bool {
+		return r.Workspace != cmp.Or(workspace, r.Workspace) || !access.SeesRequests(user, r.Workspace, r.User)
+	}), changed, nil
+}
+
+// answerable is called while no other answer can come in between. A request out of reach is refused like one that does not exist.
+func (in Inbox) answerable(r approval.Request) error {
+	if user, err := in.principal.User(); err != nil || !user.MayUse(r.Workspace) {
+		return cmp.Or(err, approval.ErrUnknown)
+	}
+	return nil
+}
+
+func answerError(id string, err error) error {
+	if errors.Is(err, approval.ErrUnknown) {
+		return fmt.Errorf("there is no open request %.40q in your workspaces; it may have been answered or have expired, so see `berth inbox`", id)
+	}
+	return err
+}
+
+// Approval is the result of `berth approve`.
+type Approval struct {
+	ID string `json:"id"`
+	// Used says that the command was waiting. Otherwise the approval is kept for its next attempt.
+	Used       bool            `json:"used"`
+	Remembered []approval.Rule `json:"remembered,omitempty"`
+}
+
+// Approve lets a held command run once, or with remember also others of its shape.
+func (in Inbox) Approve(id string, remember bool) (result Approval, err error) {
+	if err := in.principal.MayAnswer(); err != nil {
+		return result, err
+	}
+	result.ID = strings.ToLower(id)
+	approver, accepted := in.principal.Name(), false
+	result.Used, err = in.inbox.Grant(result.ID, approver, func(r approval.Request) ([]approval.Rule, error) {
+		switch err := in.answerable(r); {
+		case err != nil:
+			return nil, err
+		case r.Kind != approval.Approval:
+			return nil, fmt.Errorf("request %s asks for input; use `berth answer %[1]s`", r.ID)
+		case remember && len(r.Shapes) == 0:
+			return nil, problem.Refused("request %s cannot be remembered (%s): what is irreversible, unclassifiable or of no safe shape "+
+				"is approved once only; it is still open, so leave out --remember", r.ID, r.Family)
+		case remember:
+			for _, shape := range r.Shapes {
+				result.Remembered = append(result.Remembered, approval.Rule{
+					ID: session.NewID(), Workspace: r.Workspace, User: r.User, Rule: shape, Approver: approver, Created: *session.Shown(time.Now()),
+				})
+			}
+		}
+		accepted = true
+		return result.Remembered, nil
+	})
+	if err != nil && accepted {
+		return result, problem.Fault(in.log, "store the approval", "", err)
+	}
+	return result, answerError(id, err)
+}
+
+// Deny refuses a held command, or rejects a prompt.
+func (in Inbox) Deny(id string) error {
+	if err := in.principal.MayAnswer(); err != nil {
+		return err
+	}
+	return answerError(id, in.inbox.Settle(strings.ToLower(id), approval.Answer{How: approval.Denied, By: in.principal.Name()}, in.answerable))
+}
+
+// Remembered lists the rules of one workspace, or with "" of all that the user reaches.
+func (in Inbox) Remembered(workspace string) ([]approval.Rule, error) {
+	user, err := in.principal.Reach(workspace)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(in.inbox.Rules()), func(r approval.Rule) bool {
+		return r.Workspace != cmp.Or(workspace, r.Workspace) || !access.SeesRequests(user, r.Workspace, r.User)
+	}), nil
+}
+
+// Forget removes a remembered rule.
+func (in Inbox) Forget(id string) error {
+	user, err := in.principal.Require(identity.Member, "forget a rule")
+	if err != nil {
+		return err
+	}
+	switch n, err := in.inbox.Forget(func(r approval.Rule) bool { return r.ID == strings.ToLower(id) && user.MayUse(r.Workspace) }); {
+	case err != nil:
+		return problem.Fault(in.log, "store that the rule is forgotten", "", err)
+	case n == 0:
+		return fmt.Errorf("there is no rule %.40q in your workspaces; see `berth policy remembered`", id)
+	}
+	return nil
+}

@@ -1,0 +1,152 @@
+package judge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/berth-ssh/berth/audit"
+	"github.com/berth-ssh/berth/internal/access"
+	"github.com/berth-ssh/berth/internal/approval"
+	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/journal"
+	"github.com/berth-ssh/berth/internal/problem"
+	"github.com/berth-ssh/berth/internal/redact"
+	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/policy"
+)
+
+// maxCommand is the longest single argument that Linux passes to a program.
+const maxCommand = 131071
+
+// Question is a command with its policy's ruling.
+type Question struct {
+	policy.Ruling
+	User identity.User
+	// Program is the agent's program under whose policy it came, if any.
+	Program string
+	// Record says for the trail who asked, and where.
+	Record    audit.Record
+	Dir, Text string
+	// Args are those of a program at the gate, which Text quotes.
+	Args []string
+}
+
+func (q Question) why() string { return fmt.Sprintf("%s: %s", q.Family, q.Reason) }
+
+// Quote returns the command that a shell would turn into args. Quoting can change how a secret is spelled, so it comes after redacting.
+func Quote(args []string, secrets *redact.Set) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		words[i] = secrets.String(arg)
+		if words[i] == "" || strings.Trim(words[i], "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=%@:,./") != "" {
+			words[i], _ = syntax.Quote(words[i], syntax.LangBash) // fails only for a NUL byte, which no argument has
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// Block records a refusal, and explains it.
+func (j *Judge) Block(q Question) error {
+	r := q.Record
+	r.Event, r.Family, r.Rule, r.Reason = "policy.refused", q.Family, q.Rule, string(q.Verdict)
+	j.auditor.AuditOptional(r)
+	return q.Blocked()
+}
+
+// Blocked is Block without the record.
+func (q Question) Blocked() error {
+	switch {
+	case len(q.Text) > maxCommand && q.Args == nil:
+		return problem.Refused("blocked (%s): the command has %d bytes, and a shell takes at most %d; send it as a file, and run that",
+			q.Family, len(q.Text), maxCommand)
+	case q.Record.Kind == session.SFTP:
+		return problem.Refused("blocked (%s): %s; ask an operator to change its `sftp` key", q.Family, q.Reason)
+	}
+	return problem.Refused("blocked (%s): %s; do the job another way, and try a command first with `berth policy check -- COMMAND`",
+		q.Family, q.Reason)
+}
+
+// Ask returns nil once a person has approved the command. say gets one line if that takes a wait.
+func (j *Judge) Ask(ctx context.Context, q Question, say func(string)) error {
+	if len(q.Text) > maxCommand {
+		return problem.Refused("refused (%s): the command has %d bytes, too many for a person to read; run it in smaller parts", q.why(), len(q.Text))
+	}
+	ticket, err := j.enqueue(approval.Record{Hash: j.Hash(q.Text), Request: j.request(q)})
+	if err != nil {
+		return err
+	}
+	id := ticket.ID
+	if !ticket.Ready {
+		say(fmt.Sprintf("request %s waits for approval (%s); a person can give it with `berth approve %[1]s`", id, q.why()))
+	}
+	ctx, cancel := context.WithTimeout(ctx, j.access.Config().Agents.ApprovalWait)
+	defer cancel()
+	answer, err := ticket.Wait(ctx)
+	refused := func(how, format string, args ...any) error {
+		return notGranted(id, how, session.ExitRefused, format, args...)
+	}
+	switch {
+	case errors.Is(err, backend.ErrInterrupted):
+		return withdraw(ticket)
+	case err != nil:
+		return refused(problem.Unanswered, "request %s has no answer yet (%s); it stays open until %s, so run the same command again once a person has approved it",
+			id, q.why(), ticket.Expires.Format(time.RFC3339))
+	case answer.How == approval.Granted && j.isVoid(ticket.Workspace, "", answer.By):
+		return refused(approval.Revoked, "request %s was approved by %s, who may no longer do that; run the command again to ask anew", id, answer.By)
+	case answer.How == approval.Granted:
+		return nil
+	case answer.How == approval.Denied:
+		return refused(answer.How, "%s denied request %s (%s); do the job another way, or talk to them", access.Title(answer.By), id, q.why())
+	case answer.How == approval.Taken:
+		return refused(answer.How, "request %s was approved once, and a later, identical command has used that; do not run it again", id)
+	case answer.How == approval.Expired:
+		return refused(answer.How, "request %s expired with no answer (agents.approval_expiry); run the command again to ask anew", id)
+	}
+	return refused(answer.How, "request %s %s", id, answer.Why)
+}
+
+// request is the question as people read it.
+func (j *Judge) request(q Question) approval.Request {
+	secrets := redact.New(j.access.Config().Workspace(q.Record.Workspace).Secrets)
+	command := secrets.String(q.Text)
+	if q.Args != nil {
+		command = Quote(q.Args, secrets)
+	}
+	if slices.ContainsFunc(q.Shapes, func(shape string) bool { return secrets.String(shape) != shape }) {
+		q.Shapes = nil
+	}
+	return approval.Request{
+		Kind: approval.Approval, Workspace: q.Record.Workspace, User: q.User.Name, Program: q.Program, Session: q.Record.Session,
+		Directory: asText(secrets.String(q.Dir)), Command: asText(command), Family: q.Family, Rule: q.Rule, Reason: q.Reason, Shapes: q.Shapes,
+	}
+}
+
+func withdraw(ticket *approval.Ticket) error {
+	ticket.Withdraw()
+	return notGranted(ticket.ID, approval.Withdrawn, session.ExitInterrupted, "request %s is withdrawn", ticket.ID)
+}
+
+// asText spells out the bytes that JSON would replace unseen.
+func asText(text string) string {
+	if strings.ToValidUTF8(text, "") == text {
+		return text
+	}
+	quoted := fmt.Sprintf("%q", text)
+	return quoted[1 : len(quoted)-1]
+}
+
+// AsRefused completes the journal's entry of a command that Block or Ask did not let run.
+func AsRefused(entry journal.Entry, refusal error) journal.Entry {
+	entry.Reason = session.Refused
+	if held, ok := errors.AsType[*problem.Error](refusal); ok && held.Request != "" {
+		entry.Reason, entry.Approval = held.Answer, held.Request
+	}
+	return entry
+}

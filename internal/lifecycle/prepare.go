@@ -1,0 +1,174 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/console"
+	"github.com/berth-ssh/berth/internal/problem"
+	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/state"
+)
+
+// setupTail is how much of a failed setup's output a login is shown.
+const setupTail = 4 << 10
+
+// preparation is what happens in a container before its first session: packages, `setup` and `on_start`.
+type preparation struct {
+	once sync.Once
+	// setupKnown is closed once setup is set, which stays nil if there is none to run.
+	setupKnown chan struct{}
+	setup      *session.Session
+	// problem is set before done is closed.
+	done    chan struct{}
+	problem string
+}
+
+// background runs work under a lease. If the run has ended, work finds that out by itself.
+func (r *Run) background(work func()) {
+	lease, err := r.Lease(Errand)
+	go func() { // a stop waits for its lease
+		if err == nil {
+			defer lease.Release()
+		}
+		work()
+	}()
+}
+
+// prepare begins the preparation, unless it has begun. An adopted container is prepared when it is first needed.
+func (r *Run) prepare() {
+	p := &r.prepared
+	p.once.Do(func() {
+		p.setupKnown, p.done = make(chan struct{}), make(chan struct{})
+		r.background(func() {
+			defer close(p.done)
+			r.AwaitPackages(context.Background(), nil)
+			settings := r.m.Config().Workspace(r.Workspace.Name).Setup
+			p.problem = cmp.Or(r.runSetup(settings), r.runOnStart(settings))
+			if p.problem != "" && r.ctx.Err() == nil {
+				r.m.Log.Warn("a workspace's setup or on_start failed", "workspace", r.Workspace.Name)
+			}
+		})
+	})
+}
+
+// runSetup returns what went wrong, if anything.
+func (r *Run) runSetup(settings config.Setup) (failure string) {
+	const retry = "it is tried again at the next start, after `berth workspace stop`"
+	p, name := &r.prepared, r.Workspace.Name
+	var err error
+	p.setup, err = r.startSetup(settings)
+	close(p.setupKnown)
+	if err != nil {
+		return fmt.Sprintf("the setup of %s did not run (%v); %s", name, err, retry)
+	}
+	if p.setup != nil {
+		if outcome, err := p.setup.Wait(context.Background()); err != nil || outcome.Code() != 0 {
+			return fmt.Sprintf("the setup of %s failed (%s; see `berth read %s`); %s", name, outcome.Summary(), p.setup.ID, retry)
+		}
+	}
+	r.noteProgress(func(progress *state.Progress) { progress.SetUp = true })
+	return ""
+}
+
+// startSetup returns nil if there is none to run.
+func (r *Run) startSetup(settings config.Setup) (*session.Session, error) {
+	progress, started := r.m.look(r.Workspace).progress, r.Container.Started()
+	switch {
+	case progress.SetUp || settings.Once == "":
+		return nil, nil
+	case progress.SetupIn.Equal(started): // under an earlier daemon
+		return r.m.FindTask(progress.SetupTask)
+	}
+	task, err := r.m.StartTask(r, "setup", settings.Once, cmp.Or(settings.Timeout, config.DefaultSetupTimeout))
+	if err == nil {
+		r.noteProgress(func(progress *state.Progress) { progress.SetupTask, progress.SetupIn = task.ID, started })
+	}
+	return task, err
+}
+
+// runOnStart returns what went wrong, if anything. It does not wait for the task.
+func (r *Run) runOnStart(settings config.Setup) (failure string) {
+	started := r.Container.Started()
+	if settings.OnStart == "" || r.ctx.Err() != nil || r.m.look(r.Workspace).progress.OnStartIn.Equal(started) {
+		return ""
+	}
+	_, err := r.m.StartTask(r, "on_start", settings.OnStart, 0)
+	r.noteProgress(func(progress *state.Progress) { progress.OnStartIn = started })
+	if err != nil {
+		return fmt.Sprintf("the on_start of %s did not run: %v", r.Workspace.Name, err)
+	}
+	return ""
+}
+
+func (r *Run) noteProgress(edit func(*state.Progress)) {
+	_ = r.m.changeProgress(r.Workspace, edit) // logged there; at worst a command runs once more
+}
+
+// awaitPrepared returns when the preparation is done. A client on a terminal sees the setup as it runs. con may be nil.
+func (r *Run) awaitPrepared(ctx context.Context, con *console.Console) error {
+	r.prepare()
+	p := &r.prepared
+	onTerminal := con != nil && con.Terminal() != nil
+	if isClosed(p.done) {
+		if onTerminal {
+			p.report(con, false)
+		}
+		return nil
+	}
+	r.AwaitPackages(ctx, con)
+	if err := awaitSetup(ctx, p.setupKnown); err != nil {
+		return err
+	}
+	follows := onTerminal && p.setup != nil
+	if follows {
+		var stop func()
+		ctx, stop = con.Interruptible(ctx)
+		defer stop()
+		con.Say("running the setup of " + p.setup.Workspace)
+		_ = p.setup.Follow(ctx, session.Query{Plain: true}, func(r session.Reading) error { // the wait below says why not
+			_, err := io.WriteString(con.Lines(con.Err), r.Text)
+			return err
+		})
+	}
+	if err := awaitSetup(ctx, p.done); err != nil {
+		return err
+	}
+	if con != nil && r.ctx.Err() == nil {
+		p.report(con, follows)
+	}
+	return nil
+}
+
+func awaitSetup(ctx context.Context, signal <-chan struct{}) error {
+	select {
+	case <-signal:
+		return nil
+	case <-ctx.Done():
+		return problem.Failed("stopped waiting for the workspace's setup, which goes on; connect again")
+	}
+}
+
+// report tells of a preparation that failed, with the end of the setup's output unless the client has seen that.
+func (p *preparation) report(con *console.Console, seen bool) {
+	if p.problem != "" && p.setup != nil && !seen {
+		if r, err := p.setup.Read(session.Query{Since: -setupTail, Limit: setupTail, Plain: true}); err == nil && r.Text != "" {
+			_, _ = fmt.Fprintln(con.Lines(con.Err), strings.TrimRight(r.Text, "\n"))
+		}
+	}
+	con.Say(p.problem)
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,135 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/berth-ssh/berth/audit"
+	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/console"
+	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/problem"
+	"github.com/berth-ssh/berth/internal/session"
+)
+
+// orphanPatience is how long a request waits for its workspace to be taken over.
+const orphanPatience = 10 * time.Second
+
+// Acquire returns a lease on a workspace that is ready for use. It is the one way by which a workspace
+// starts: it pulls the image, makes the workspace, starts its container and waits for its setup, as far as those
+// are still to do. con hears of any wait, and may be nil. The end of ctx ends only the wait.
+func (m *Manager) Acquire(ctx context.Context, name string, user identity.User, kind string, con *console.Console) (*Lease, error) {
+	defer m.KeepAwake(name)(false)
+	for {
+		run, err := m.ensureRunning(ctx, name, user, con)
+		if errors.Is(err, errDeleted) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if err := run.awaitPrepared(ctx, con); err != nil {
+			return nil, err
+		}
+		if lease, err := run.Lease(kind); !errors.Is(err, backend.ErrStopped) {
+			return lease, err
+		}
+	}
+}
+
+func (m *Manager) ensureRunning(ctx context.Context, name string, user identity.User, con *console.Console) (*Run, error) {
+	if run := m.usableRun(name); run != nil {
+		return run, nil
+	}
+	if err := m.fetchImage(ctx, name, con); err != nil {
+		return nil, err
+	}
+	w, err := m.Make(ctx, name, user)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.awaitTakeOver(ctx, w); err != nil {
+		return nil, err
+	}
+	started := make(chan *Run, 1)
+	if err := m.change(ctx, w, func(ctx context.Context) error {
+		run, err := m.start(ctx, w, user)
+		started <- run
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return <-started, nil
+}
+
+// usableRun returns a workspace's run if nothing need be done before it is used.
+func (m *Manager) usableRun(name string) *Run {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	w := m.workspaces[name]
+	if w == nil || w.run == nil || w.transition != nil || w.run.foreign || m.Closing() || m.due(w) != nil {
+		return nil
+	}
+	return w.run
+}
+
+// start is a transition. It replaces a container that cannot be used any more.
+func (m *Manager) start(ctx context.Context, w *Workspace, user identity.User) (*Run, error) {
+	m.stopIfDue(w)
+	now := m.look(w)
+	switch {
+	case now.orphan != nil:
+		return nil, errOrphan(w.Name, now.orphan)
+	case now.run == nil:
+		return m.boot(ctx, w, user)
+	case !now.run.foreign:
+		return now.run, nil
+	}
+	if _, busy := now.run.Container.Foreign(); busy {
+		return nil, problem.Failed("%s still runs what was started under another version of berth, which this one cannot take over; "+
+			"when that may end, a person can run `berth workspace stop %[1]s`, which keeps the files", w.Name)
+	}
+	if err := m.stop(w, &session.Cause{Reason: session.Idle}); err != nil {
+		return nil, err
+	}
+	return m.boot(ctx, w, user)
+}
+
+// boot starts the container of a workspace that has none.
+func (m *Manager) boot(ctx context.Context, w *Workspace, user identity.User) (*Run, error) {
+	if damage := m.checkDamage(w); damage != "" {
+		return nil, problem.Failed("cannot start %s: %s", w.Name, damage)
+	}
+	if err := m.noteStart(w); err != nil {
+		return nil, err
+	}
+	record := audit.Record{Event: "workspace.start", Workspace: w.Name, By: user.Name}
+	if err := m.Auditor.Audit(record, user.Role, "the start of "+w.Name); err != nil {
+		return nil, err
+	}
+	box, err := m.Backend.Start(ctx, w.Name, m.Config())
+	if err != nil {
+		m.Auditor.AuditDeferred(record.Closing(session.StartFailed))
+		return nil, m.bootError(ctx, w.Name, err)
+	}
+	run := m.newRun(w, box)
+	m.publish(run) // first, so that a reload from now on finds it
+	if err := run.network.Flush(); err != nil {
+		_ = m.stop(w, &session.Cause{Reason: session.StartFailed}) // logged there
+		return nil, err
+	}
+	run.prepare()
+	return run, nil
+}
+
+func (m *Manager) bootError(ctx context.Context, name string, err error) error {
+	if ctx.Err() != nil {
+		return problem.Failed("%v", context.Cause(ctx))
+	}
+	if unmet, ok := errors.AsType[*backend.UnmetError](err); ok {
+		m.Log.Error("cannot start a workspace", "workspace", name, "error", err)
+		return problem.Failed("cannot start %s: %v", name, unmet)
+	}
+	return m.fault("start the workspace "+name, name, err)
+}

@@ -1,0 +1,128 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/berth-ssh/berth/internal/access"
+	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/flush"
+	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/journal"
+	"github.com/berth-ssh/berth/internal/state"
+)
+
+// Workspace is a name that is in use.
+type Workspace struct {
+	Name    string
+	Journal *journal.Journal
+
+	progressFile *flush.Writer
+
+	// The manager's mutex guards the rest.
+	record backend.Workspace
+	made   bool
+	// leaving is set when its deletion begins, and deleted when its name is free.
+	leaving, deleted bool
+	// run is nil unless its container runs under this daemon.
+	run *Run
+	// orphan is set while a container of an earlier daemon waits to be taken over. It says why that has not happened yet.
+	orphan error
+	// transition is the one that is under way, if any.
+	transition *transition
+	progress   state.Progress
+	// stored is the progress as it is on the disk, or nil if none is.
+	stored    *state.Progress
+	countdown countdown
+}
+
+func (m *Manager) newWorkspace(record backend.Workspace) *Workspace {
+	w := &Workspace{Name: record.Name, record: record, Journal: journal.Open(m.Dir.Journal(record.Name))}
+	w.progressFile = flush.NewWriter(func() error { return m.writeProgress(w) })
+	return w
+}
+
+// Find returns a workspace, or nil if there is none of that name.
+func (m *Manager) Find(name string) *Workspace {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if w := m.workspaces[name]; w != nil && w.made {
+		return w
+	}
+	return nil
+}
+
+// Make returns a workspace, which it makes for user if need be. It starts nothing.
+func (m *Manager) Make(ctx context.Context, name string, user identity.User) (*Workspace, error) {
+	for {
+		w, made, err := m.claim(name, user)
+		if made || err != nil {
+			return w, err
+		}
+		err = m.change(ctx, w, func(context.Context) error { return m.create(w) })
+		if err == nil {
+			return w, nil
+		}
+		if !errors.Is(err, errDeleted) {
+			return nil, err
+		}
+	}
+}
+
+// claim finds a workspace, or reserves its name.
+func (m *Manager) claim(name string, user identity.User) (w *Workspace, made bool, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if w := m.workspaces[name]; w != nil {
+		return w, w.made, nil
+	}
+	own := 0
+	for _, w := range m.workspaces {
+		if w.record.Creator == user.Name {
+			own++
+		}
+	}
+	if err := access.MayMake(user, own); err != nil {
+		return nil, false, err
+	}
+	w = m.newWorkspace(backend.Workspace{Name: name, Creator: user.Name, Created: time.Now().UTC()})
+	m.workspaces[name] = w
+	return w, false, nil
+}
+
+// create is a transition.
+func (m *Manager) create(w *Workspace) error {
+	now := m.look(w)
+	if now.made {
+		return nil
+	}
+	if err := m.Backend.Create(now.record); err != nil {
+		m.forget(w)
+		return m.fault("make the workspace "+w.Name, w.Name, err)
+	}
+	m.locked(func() { w.made = true })
+	return nil
+}
+
+// look returns a copy of a workspace, whose fields can be read without the lock.
+func (m *Manager) look(w *Workspace) Workspace {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return *w
+}
+
+// forget frees a workspace's name.
+func (m *Manager) forget(w *Workspace) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	w.deleted = true
+	delete(m.workspaces, w.Name)
+}
+
+// checkDamage reads again what is stored of a workspace, since an operator may have mended or broken it. It returns the damage, if any.
+func (m *Manager) checkDamage(w *Workspace) string {
+	record := m.Backend.Describe(w.Name)
+	m.locked(func() { w.record = record })
+	return record.Damage
+}

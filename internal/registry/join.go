@@ -1,0 +1,73 @@
+package registry
+
+import (
+	"slices"
+
+	"github.com/berth-ssh/berth/internal/access"
+	"github.com/berth-ssh/berth/internal/problem"
+	"github.com/berth-ssh/berth/internal/session"
+)
+
+// The ways in which someone can join in another's session, as the audit trail has them.
+const (
+	Read   = "read"
+	Write  = "write"
+	Signal = "signal"
+	Resize = "resize"
+)
+
+// Join must succeed before each access to a session. It checks the right, and records the
+// first access of each kind by each user other than the session's own. It records nothing of what they did.
+func (e *Entry) Join(p *access.Principal, kind string) error {
+	user, err := p.Reach(e.Workspace)
+	if err != nil || user.Name == e.User {
+		return err
+	}
+	first := false
+	err = e.joined.Do(user.Name+" "+kind, func() error {
+		first = true
+		record := p.Record("session.access", user.Role)
+		record.Workspace, record.Session, record.Kind = e.Workspace, e.ID, kind
+		return e.registry.Auditor.Audit(record, user.Role, "the access to another's session")
+	})
+	if first && err == nil && e.Running() == nil {
+		go e.StoreNote() //nolint:errcheck // a read must not wait for the guest; at worst the next daemon records it again
+	}
+	return err
+}
+
+// Typist is someone at a terminal's keyboard. An agent's policy takes hold there before its first key does.
+func (e *Entry) Typist(p *access.Principal) session.Typist {
+	return session.Typist{Name: p.Name(), Agent: p.IsAgent(), Admit: func() error {
+		if err := e.Join(p, Write); err != nil || !p.IsAgent() || p.Name() == e.User {
+			return err
+		}
+		return e.addWriter(p.Name())
+	}}
+}
+
+// addWriter puts the session under an agent's policy too, under whichever daemon.
+func (e *Entry) addWriter(agent string) error {
+	admitted := false
+	e.editNote(func(n *note) {
+		admitted = e.admitted[agent]
+		if !slices.Contains(n.Writers, agent) {
+			n.Writers = append(n.Writers, agent)
+		}
+	})
+	if admitted {
+		return nil
+	}
+	if err := e.StoreNote(); err != nil {
+		return problem.Fault(e.registry.Log, "put the terminal under the policy of "+agent, e.Workspace, err)
+	}
+	e.editNote(func(*note) { e.admitted[agent] = true })
+	return nil
+}
+
+// Parties are the users whose policies hold in the session: its owner, and then each agent that has written to it.
+func (e *Entry) Parties() []string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return append([]string{e.User}, e.note.Writers...)
+}

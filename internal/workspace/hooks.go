@@ -1,0 +1,65 @@
+package workspace
+
+import (
+	"sync"
+	"time"
+
+	"github.com/berth-ssh/berth/internal/lifecycle"
+	"github.com/berth-ssh/berth/internal/registry"
+	"github.com/berth-ssh/berth/internal/session"
+)
+
+// These are the parts' hooks: what each needs another to do.
+
+func (c *Core) revoke(connections map[string]*session.Cause) {
+	var parts sync.WaitGroup
+	parts.Go(c.judge.Revoke)
+	c.registry.Revoke(connections)
+	parts.Wait()
+}
+
+func (c *Core) writeClientFiles() {
+	if err := c.guide.WriteFiles(); err != nil {
+		c.log.Error("cannot write the files for ssh", "error", err)
+	}
+}
+
+func (c *Core) takeOver(workspace string, run *lifecycle.Run) error {
+	if err := c.registry.TakeOver(workspace, run); err != nil {
+		return err
+	}
+	c.judge.DropPrompts(workspace, func(terminal string) bool {
+		e, _ := c.registry.Find(terminal)
+		return e == nil || e.Running() != nil
+	})
+	return nil
+}
+
+func (c *Core) sessionEnded(e *registry.Entry) {
+	if e.Kind == session.Terminal {
+		c.judge.DropPrompts(e.Workspace, func(terminal string) bool { return terminal == e.ID })
+	}
+}
+
+func (c *Core) workspaceDeleted(name string) {
+	c.registry.Forget(name)
+	c.judge.Forget(name)
+}
+
+// startTask starts `setup` or `on_start` as any operator on the host would, except that it does not wait for either.
+func (c *Core) startTask(run *lifecycle.Run, name, command string, timeout time.Duration) (*session.Session, error) {
+	caller := &Caller{Principal: c.access.Host().In(run.Workspace.Name), core: c, run: run}
+	e, err := caller.start(run.Context(), Request{Mode: Background, Name: name, Command: command, Timeout: timeout, Patience: new(time.Duration(0))}, nil)
+	if err != nil {
+		return nil, err
+	}
+	return e.Session, nil
+}
+
+func (c *Core) findTask(id string) (*session.Session, error) {
+	h, err := c.Host().Session(id)
+	if err != nil {
+		return nil, err
+	}
+	return h.entry.Session, nil
+}
