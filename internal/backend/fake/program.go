@@ -1,0 +1,109 @@
+package fake
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/berth-ssh/berth/internal/backend"
+)
+
+// maxUnread is how many writes a program gets ahead of its reader.
+const maxUnread = 64
+
+// Program is a started command, as a test sees it. It understands `echo TEXT` and `exit CODE`,
+// joined by "; ". After anything else it runs until the test or a signal ends it.
+type Program struct {
+	backend.Command
+	c      *Container
+	unread chan string
+	// first ends with its first process, and tree with its last.
+	first, tree       context.Context
+	endFirst, endTree context.CancelFunc
+
+	// The backend's mutex guards the rest.
+	exit    backend.Exit
+	typed   string
+	signals []syscall.Signal
+	size    backend.Size
+	judge   func(backend.Exec)
+	// note and files are what was handed over. closed is set once a daemon is done with them.
+	note   []byte
+	files  []*os.File
+	closed bool
+}
+
+func (c *Container) launch(command backend.Command) *Program {
+	p := &Program{Command: command, c: c, unread: make(chan string, maxUnread)}
+	p.tree, p.endTree = context.WithCancel(c.life)
+	p.first, p.endFirst = context.WithCancel(p.tree)
+	c.b.locked(func() { c.programs = append(c.programs, p) })
+	for statement := range strings.SplitSeq(command.Text, "; ") {
+		switch verb, rest, _ := strings.Cut(statement, " "); verb {
+		case "echo":
+			p.Print(rest + "\n")
+		case "exit":
+			code, _ := strconv.Atoi(rest)
+			p.Exit(code)
+		default:
+			return p
+		}
+	}
+	p.Exit(0)
+	return p
+}
+
+// Print writes to its output.
+func (p *Program) Print(text string) { p.unread <- text }
+
+// Exit ends all of it.
+func (p *Program) Exit(code int) {
+	p.Daemonize(code)
+	p.endTree()
+}
+
+// Daemonize ends its first process, and leaves others running.
+func (p *Program) Daemonize(code int) { p.finish(backend.Exit{Code: code}) }
+
+func (p *Program) finish(exit backend.Exit) {
+	p.c.b.mu.Lock()
+	defer p.c.b.mu.Unlock()
+	if p.first.Err() == nil {
+		p.exit = exit
+		p.endFirst()
+	}
+}
+
+// Alive reports whether any process of it is left.
+func (p *Program) Alive() bool { return p.tree.Err() == nil }
+
+// Typed is all that its terminal was sent.
+func (p *Program) Typed() string {
+	p.c.b.mu.Lock()
+	defer p.c.b.mu.Unlock()
+	return p.typed
+}
+
+// Signals are those that it was sent, and has ignored.
+func (p *Program) Signals() []syscall.Signal {
+	p.c.b.mu.Lock()
+	defer p.c.b.mu.Unlock()
+	return slices.Clone(p.signals)
+}
+
+// Size is what its terminal was last resized to.
+func (p *Program) Size() backend.Size {
+	p.c.b.mu.Lock()
+	defer p.c.b.mu.Unlock()
+	return p.size
+}
+
+// kept reports whether the next daemon hears of it.
+func (p *Program) kept() bool {
+	p.c.b.mu.Lock()
+	defer p.c.b.mu.Unlock()
+	return p.Alive() || !p.closed
+}
