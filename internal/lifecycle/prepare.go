@@ -110,22 +110,28 @@ func (r *Run) noteProgress(edit func(*state.Progress)) {
 	_ = r.m.changeProgress(r.Workspace, edit) // logged there; at worst a command runs once more
 }
 
-// awaitPrepared returns when the preparation is done. A client on a terminal sees the setup as it runs. con may be nil.
+// joinPrepared is awaitPrepared for a request that found the container running. Of a
+// failure that came before it, only a terminal is told, since a program would be told at each command.
+func (r *Run) joinPrepared(ctx context.Context, con *console.Console) error {
+	r.prepare()
+	if !isClosed(r.prepared.done) {
+		return r.awaitPrepared(ctx, con)
+	}
+	if con != nil && con.Terminal() != nil {
+		r.prepared.report(con, false)
+	}
+	return nil
+}
+
+// awaitPrepared returns when the preparation is done, and tells of its failure. A client on a terminal sees the setup as it runs. con may be nil.
 func (r *Run) awaitPrepared(ctx context.Context, con *console.Console) error {
 	r.prepare()
 	p := &r.prepared
-	onTerminal := con != nil && con.Terminal() != nil
-	if isClosed(p.done) {
-		if onTerminal {
-			p.report(con, false)
-		}
-		return nil
-	}
 	r.AwaitPackages(ctx, con)
 	if err := awaitSetup(ctx, p.setupKnown); err != nil {
 		return err
 	}
-	follows := onTerminal && p.setup != nil
+	follows := con != nil && con.Terminal() != nil && p.setup != nil
 	if follows {
 		var stop func()
 		ctx, stop = con.Interruptible(ctx)

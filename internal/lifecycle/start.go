@@ -22,14 +22,11 @@ const orphanPatience = 10 * time.Second
 func (m *Manager) Acquire(ctx context.Context, name string, user identity.User, kind string, con *console.Console) (*Lease, error) {
 	defer m.KeepAwake(name)(false)
 	for {
-		run, err := m.ensureRunning(ctx, name, user, con)
+		run, err := m.preparedRun(ctx, name, user, con)
 		if errors.Is(err, errDeleted) {
 			continue
 		}
 		if err != nil {
-			return nil, err
-		}
-		if err := run.awaitPrepared(ctx, con); err != nil {
 			return nil, err
 		}
 		if lease, err := run.Lease(kind); !errors.Is(err, backend.ErrStopped) {
@@ -38,10 +35,18 @@ func (m *Manager) Acquire(ctx context.Context, name string, user identity.User, 
 	}
 }
 
-func (m *Manager) ensureRunning(ctx context.Context, name string, user identity.User, con *console.Console) (*Run, error) {
+func (m *Manager) preparedRun(ctx context.Context, name string, user identity.User, con *console.Console) (*Run, error) {
 	if run := m.usableRun(name); run != nil {
-		return run, nil
+		return run, run.joinPrepared(ctx, con)
 	}
+	run, err := m.ensureRunning(ctx, name, user, con)
+	if err != nil {
+		return nil, err
+	}
+	return run, run.awaitPrepared(ctx, con)
+}
+
+func (m *Manager) ensureRunning(ctx context.Context, name string, user identity.User, con *console.Console) (*Run, error) {
 	if err := m.fetchImage(ctx, name, con); err != nil {
 		return nil, err
 	}

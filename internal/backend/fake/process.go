@@ -115,7 +115,7 @@ func (p *process) Wait() (backend.Exit, error) {
 	case <-p.first.Done():
 	case <-p.link.ctx.Done():
 	}
-	if p.link.ctx.Err() != nil {
+	if p.c.life.Err() != nil || p.link.ctx.Err() != nil { // the first has ended before it ends the second
 		return backend.Exit{}, backend.ErrStopped
 	}
 	p.c.b.mu.Lock()
