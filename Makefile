@@ -10,6 +10,9 @@ ROOT := $(filter 0,$(shell id -u))
 export SUDO := $(if $(ROOT),,$(shell command -v sudo >/dev/null && { sudo -n true 2>/dev/null || id -Gn | grep -qwE 'sudo|wheel|admin'; } && echo sudo))
 # Go builds as you. Only the test binaries run as root.
 TEST = env CGO_ENABLED=1 go test $(TAGS) -count=1 -p=1 -exec '$(SUDO) env CI=$(CI) "PATH=$(PATH)" "BERTH_TEST_BINARY=$(CURDIR)/$(1)" $(2)'
+# The latest release, from which the tests upgrade. A checkout without history has none.
+RELEASE := c0f949b
+RELEASED := $(shell git cat-file -e $(RELEASE) 2>/dev/null && echo $(CURDIR)/bin/berth-$(RELEASE))
 GOLANGCI_LINT := v2.15.0
 UI := internal/web/ui
 NODE_MODULES := $(UI)/node_modules/.package-lock.json
@@ -40,11 +43,19 @@ run: build
 	@.ci/setup run
 	$(SUDO) bin/berth serve $(if $(WEB),--web $(WEB)) $(ARGS)
 
-test: pages
+test: pages $(RELEASED)
 	@.ci/setup build test
 	$(BUILD) -race -o bin/berth-race ./cmd/berth
 	@chmod 755 bin/berth-race
-	$(call TEST,bin/berth-race) -race -parallel=4 -timeout=15m $(ARGS) ./...
+	$(call TEST,bin/berth-race,"BERTH_TEST_RELEASE=$(RELEASED)") -race -parallel=4 -timeout=15m $(ARGS) ./...
+
+$(CURDIR)/bin/berth-$(RELEASE):
+	@.ci/setup build
+	mkdir -p $@.src
+	git archive $(RELEASE) | tar -x -C $@.src
+	cd $@.src && env CGO_ENABLED=1 go build $(TAGS) -buildvcs=false -o $@ ./cmd/berth
+	rm -r $@.src
+	@chmod 755 $@
 
 # A later -tags replaces an earlier one.
 test-clients: build
@@ -66,7 +77,7 @@ test-dist: build
 bench: build
 	@.ci/setup test bench
 	$(call TEST,bin/berth) -run='^$$' -bench=. -benchtime=1x -timeout=1h $(ARGS) ./internal/e2e
-	$(call TEST,bin/berth) -run='^$$' -bench=. $(ARGS) ./policy ./internal/redact ./internal/terminal
+	$(call TEST,bin/berth) -run='^$$' -bench=. $(ARGS) ./policy ./internal/journal ./internal/redact ./internal/terminal
 
 load: build
 	@.ci/setup run

@@ -130,6 +130,7 @@ func (l *laptop) nothingRefused() {
 }
 
 func TestEditorsWithAScriptOnStdin(t *testing.T) {
+	needBinary(t)
 	t.Parallel()
 	for name, command := range map[string][]string{
 		"VSCode":     nil,

@@ -32,6 +32,7 @@ func rawMCP(t *testing.T, cmd *exec.Cmd) (requests, answers *os.File) {
 }
 
 func TestAnMCPClientThatNeverReadsIsHeldBack(t *testing.T) {
+	needBinary(t)
 	t.Parallel()
 	const allowedKiB = 48 << 10 // the copies and the garbage of one large answer come on top of the limit
 	for name, request := range map[string]string{

@@ -38,6 +38,7 @@ type imageRegistry struct {
 // startRegistry asks for the password of ada, unless that is "".
 func startRegistry(t *testing.T, password string) *imageRegistry {
 	t.Helper()
+	needBinary(t)
 	dir := t.TempDir()
 	config := "version: 0.1\nstorage: {filesystem: {rootdirectory: " + dir + "}}\nhttp: {addr: '127.0.0.1:0'}\n"
 	if password != "" {

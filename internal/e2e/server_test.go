@@ -38,6 +38,7 @@ workspaces = ["shop"]
 type server struct {
 	t          testing.TB
 	dir, state string
+	binary     string
 	// flags go on every berth command.
 	flags   []string
 	daemon  *process
@@ -50,7 +51,7 @@ func prepare(t testing.TB, config string) *server {
 	needBinary(t)
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
-	s := &server{t: t, dir: dir, state: filepath.Join(dir, "state"), flags: []string{"--config", filepath.Join(dir, "berth.toml")}}
+	s := &server{t: t, binary: binary, dir: dir, state: filepath.Join(dir, "state"), flags: []string{"--config", filepath.Join(dir, "berth.toml")}}
 	for _, user := range []string{"ada", "mia", "coder", "stranger"} {
 		s.makeKey(user)
 	}
@@ -78,7 +79,7 @@ func (s *server) configure(config string) {
 
 // command is berth on the host, with a home of its own.
 func (s *server) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(binary, slices.Concat(s.flags, args)...)
+	cmd := exec.Command(s.binary, slices.Concat(s.flags, args)...)
 	cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + s.dir, "GORACE=atexit_sleep_ms=0", "DAEMON_ONLY=secret"}
 	cmd.Dir = s.dir
 	return cmd
