@@ -61,7 +61,8 @@ func checkKernel() Finding {
 	_ = unix.Uname(&name)
 	f := Finding{Check: "kernel", Detail: "Linux " + unix.ByteSliceToString(name.Release[:])}
 	var major, minor int
-	if _, _ = fmt.Sscanf(f.Detail, "Linux %d.%d", &major, &minor); major < 5 || major == 5 && minor < 14 {
+	_, _ = fmt.Sscanf(f.Detail, "Linux %d.%d", &major, &minor)
+	if major < 5 || major == 5 && minor < 14 {
 		f.Lack = fmt.Errorf("%s is too old; berth needs 5.14, and 5.19 for images", f.Detail)
 	}
 	return f

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	"golang.org/x/sys/unix"
 
 	"github.com/berth-ssh/berth/container/internal/wire"
@@ -21,6 +22,9 @@ var errRelayEnded = errors.New("the workspace's relay process ended")
 // relayClient is the daemon's end of a container's relay, which it starts on demand.
 // The workspace's user can kill or stop that process, so nothing depends on it for long.
 type relayClient struct {
+	// starting lets the calls that find no relay share one start.
+	starting singleflight.Group
+
 	mu      sync.Mutex
 	conn    *wire.Conn // nil while none runs
 	idle    *time.Timer
@@ -52,28 +56,28 @@ func (c *Container) call(call wire.Call) (a relayAnswer, err error) {
 	return relayAnswer{}, err
 }
 
-// enlist numbers a call, and returns the relay to send it to and where its answer will come.
-func (c *Container) enlist(call *wire.Call) (*wire.Conn, <-chan relayAnswer, error) {
-	r := &c.relay
+// enlist numbers a call, and returns the relay to send it to and where its answer will come. Both are nil while no relay runs.
+func (r *relayClient) enlist(call *wire.Call) (*wire.Conn, <-chan relayAnswer) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.conn == nil {
-		if err := c.startRelay(); err != nil {
-			return nil, nil, err
-		}
+		return nil, nil
 	}
 	r.lastID++
 	call.ID = r.lastID
 	answer := make(chan relayAnswer, 1)
 	r.waiting[call.ID] = answer
 	r.idle.Reset(relayLinger)
-	return r.conn, answer, nil
+	return r.conn, answer
 }
 
 func (c *Container) callOnce(call wire.Call) (relayAnswer, error) {
-	conn, answer, err := c.enlist(&call)
-	if err != nil {
+	if _, err, _ := c.relay.starting.Do("", func() (any, error) { return nil, c.ensureRelay() }); err != nil {
 		return relayAnswer{}, err
+	}
+	conn, answer := c.relay.enlist(&call)
+	if conn == nil {
+		return relayAnswer{}, errRelayEnded
 	}
 	stuck := time.AfterFunc(guestTimeout, func() { conn.Close() })
 	defer stuck.Stop()
@@ -87,8 +91,11 @@ func (c *Container) callOnce(call wire.Call) (relayAnswer, error) {
 	return a, nil
 }
 
-// startRelay is called with the relay's mutex held.
-func (c *Container) startRelay() error {
+// ensureRelay starts a relay unless one runs. One call at a time may be under way.
+func (c *Container) ensureRelay() error {
+	if c.relay.running() {
+		return nil
+	}
 	socket, theirs, err := socketTo()
 	if err != nil {
 		return err
@@ -100,10 +107,8 @@ func (c *Container) startRelay() error {
 		socket.Close()
 		return err
 	}
-	r, conn := &c.relay, wire.New(socket)
-	r.conn, r.waiting = conn, map[uint64]chan relayAnswer{}
-	// No call waits longer than the linger, so none is cut short.
-	r.idle = time.AfterFunc(relayLinger, func() { conn.Close() })
+	conn := wire.New(socket)
+	c.relay.began(conn)
 	if !c.own(conn) {
 		conn.Close()
 	}
@@ -155,6 +160,20 @@ func (c *Container) listenToRelay(conn *wire.Conn, process *Process) {
 	c.relay.ended()
 	_ = process.Kill() // in case it was stopped, and cannot see the end of its input
 	process.Close()
+}
+
+func (r *relayClient) running() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.conn != nil
+}
+
+func (r *relayClient) began(conn *wire.Conn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.conn, r.waiting = conn, map[uint64]chan relayAnswer{}
+	// No call waits longer than the linger, so none is cut short.
+	r.idle = time.AfterFunc(relayLinger, func() { conn.Close() })
 }
 
 // take returns where a call waits for its answer, once. It is nil for any other ID.

@@ -100,9 +100,13 @@ func (c *Container) Listen(network, address string, handle func(*Listener, *Conn
 	call.Op, call.Inode = wire.Unlink, a.Inode
 	l := &Listener{container: c, unlink: call, done: make(chan struct{})}
 	for _, fd := range a.fds {
-		if socket, convertErr := fromDescriptor(fd, net.FileListener); convertErr != nil {
+		socket, convertErr := fromDescriptor(fd, net.FileListener)
+		if convertErr != nil {
 			err = convertErr
-		} else if l.sockets = append(l.sockets, socket); !c.own(socket) {
+			continue
+		}
+		l.sockets = append(l.sockets, socket)
+		if !c.own(socket) {
 			err = ErrStopped
 		}
 	}

@@ -28,7 +28,8 @@ func (p *Process) openPipes(owner int, merged bool) (theirs []int, err error) {
 		if err != nil {
 			return theirs, err
 		}
-		switch theirs = append(theirs, other); stream {
+		theirs = append(theirs, other)
+		switch stream {
 		case unix.Stdin:
 			p.Stdin = ours
 		case unix.Stdout:

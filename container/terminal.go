@@ -55,7 +55,8 @@ func (p *Process) Type(ctx context.Context, keys []byte) (n int, err error) {
 		n, _ = unix.Write(fd, keys)
 		return nil
 	})
-	if n = max(n, 0); err != nil || n == len(keys) {
+	n = max(n, 0)
+	if err != nil || n == len(keys) {
 		return n, err
 	}
 	interrupted := make(chan struct{})

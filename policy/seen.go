@@ -42,7 +42,8 @@ func seen(report *judge.Report, own bool) [][]string {
 		for n, word := range c.Args {
 			list[n] = report.Pattern(word)
 		}
-		if lists = append(lists, list); len(lists) == maxSeen {
+		lists = append(lists, list)
+		if len(lists) == maxSeen {
 			break
 		}
 	}

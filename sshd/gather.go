@@ -37,7 +37,8 @@ func (g *gatherer) Read(p []byte) (int, error) {
 		return g.Read(p)
 	}
 	if !gathering {
-		if g.streak += n; g.streak >= gatherAfter {
+		g.streak += n
+		if g.streak >= gatherAfter {
 			setOption(g.conn, unix.SOL_SOCKET, unix.SO_RCVLOWAT, gatherBytes)
 		}
 	}

@@ -122,7 +122,8 @@ func (v value) line() int {
 func (v value) lineOfItem(item string, line int) int {
 	number := 0
 	for text := range strings.Lines(v.text) {
-		switch number++; {
+		number++
+		switch {
 		case number < line:
 		case strings.Contains(text, strconv.Quote(item)), strings.Contains(text, "'"+item+"'"):
 			return number

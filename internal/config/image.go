@@ -15,7 +15,8 @@ func (c *Config) imageFields(l *layer) fields {
 // image keeps a registry reference as it was written, and makes a path absolute.
 func (v value) image() string {
 	return parsed(v, func(text string) (string, error) {
-		if text = strings.TrimSpace(text); strings.EqualFold(text, image.Host) {
+		text = strings.TrimSpace(text)
+		if strings.EqualFold(text, image.Host) {
 			return "", nil
 		}
 		if kind, rest, inHome := strings.Cut(text, ":~/"); inHome {

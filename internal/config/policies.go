@@ -75,8 +75,10 @@ func (p Policies) read(top value) {
 		base := p["guarded"]
 		if extends, ok := v.child("extends"); ok {
 			parent := extends.choice(known...)
-			if base = resolve(parent); base == nil {
-				if base = p["guarded"]; parent != "" {
+			base = resolve(parent)
+			if base == nil {
+				base = p["guarded"]
+				if parent != "" {
 					extends.fail("%s extends itself by way of %s; let one of them extend a built-in policy", name, parent)
 				}
 			}

@@ -21,7 +21,8 @@ func (t *Terminals) read(table value) {
 	table.table(fields{
 		"limit": func(v value) { t.Limit = v.count(1, 256) }, // a workspace has no more PTYs
 		"scrollback": func(v value) {
-			if t.Scrollback = v.size(1 << 10); t.Scrollback > terminal.MaxScrollback {
+			t.Scrollback = v.size(1 << 10)
+			if t.Scrollback > terminal.MaxScrollback {
 				v.fail(`%.40q is above the most, "256MiB"`, v.scalar())
 			}
 		},

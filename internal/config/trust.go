@@ -10,7 +10,8 @@ import (
 
 // keyFile reads the file that v names with parse.
 func keyFile[T any](c *Config, v value, parse func(data []byte) (T, error)) (result T, path string) {
-	if path = v.path(); path == "" {
+	path = v.path()
+	if path == "" {
 		return result, path
 	}
 	c.KeyFiles = append(c.KeyFiles, path)

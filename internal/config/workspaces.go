@@ -81,7 +81,8 @@ func (c *Config) readLayer(pattern string, table value) {
 			func(w *Workspace, secrets map[string]string) { maps.Copy(w.Secrets, secrets) }),
 		"agent_programs": setting(&l, c.agentPrograms,
 			func(w *Workspace, programs map[string]string) {
-				if maps.Copy(w.AgentPrograms, programs); len(programs) == 0 {
+				maps.Copy(w.AgentPrograms, programs)
+				if len(programs) == 0 {
 					clear(w.AgentPrograms)
 				}
 			}),

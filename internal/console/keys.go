@@ -170,7 +170,8 @@ func (c *Console) edit(ctx context.Context, ends string, echo io.Writer) (text [
 					erase()
 				}
 			default:
-				if text = append(text, key); key >= ' ' {
+				text = append(text, key)
+				if key >= ' ' {
 					_, _ = echo.Write([]byte{key})
 				}
 			}

@@ -42,7 +42,8 @@ func (in *invocation) relay(request adminRequest, kind input) error {
 		return err
 	}
 	defer conn.Close()
-	if request.Live = kind != noInput; kind == keyed && in.atTerminal() {
+	request.Live = kind != noInput
+	if kind == keyed && in.atTerminal() {
 		fd := int(in.stdin.(*os.File).Fd())
 		cooked, err := term.MakeRaw(fd)
 		if err != nil {

@@ -34,7 +34,8 @@ func (in *invocation) listDenied() error {
 	var rows []workspace.Denial
 	var fixes string
 	for _, denials := range all {
-		if rows = append(rows, denials.Rows...); denials.Fix != "" {
+		rows = append(rows, denials.Rows...)
+		if denials.Fix != "" {
 			fixes += "\n" + denials.Fix
 		}
 	}

@@ -44,7 +44,8 @@ func splitRequest(line string) (words []string, err error) {
 		if word, line, err = nextWord(line); err != nil {
 			return nil, err
 		}
-		if words = append(words, word); word == "--" {
+		words = append(words, word)
+		if word == "--" {
 			if rest := strings.TrimLeft(line, blanks); rest != "" {
 				words = append(words, rest)
 			}
@@ -67,7 +68,8 @@ func nextWord(line string) (word, rest string, err error) {
 		case quote == 0 && strings.IndexByte(blanks+operators, c) >= 0:
 			return b.String(), line[i:], nil
 		case c == '\\' && i+1 < len(line) && (quote == 0 || quote == '"' && strings.IndexByte("\"\\$`\n", line[i+1]) >= 0):
-			if i++; line[i] != '\n' {
+			i++
+			if line[i] != '\n' {
 				b.WriteByte(line[i])
 			}
 		default:

@@ -99,19 +99,23 @@ func (f *userFlags) applyOne(u *identity.User, flag string) (err error) {
 			u.Workspaces[i], err = names.ParsePattern(strings.TrimSpace(f.workspaces[i]))
 		}
 	case "owner":
-		if u.Owner = ""; f.owner != "" {
+		u.Owner = ""
+		if f.owner != "" {
 			u.Owner, err = names.Parse(f.owner)
 		}
 	case "policy":
-		if u.Policy = strings.ToLower(f.policy); u.Policy != "" {
+		u.Policy = strings.ToLower(f.policy)
+		if u.Policy != "" {
 			_, err = f.in.caller.Policy(u.Policy)
 		}
 	case "workdir":
-		if u.Workdir = ""; f.workdir != "" {
+		u.Workdir = ""
+		if f.workdir != "" {
 			u.Workdir, err = identity.ParseWorkdir(f.workdir)
 		}
 	case "shell":
-		if u.Shell = f.shell; u.Shell != "" {
+		u.Shell = f.shell
+		if u.Shell != "" {
 			err = identity.CheckShell(u.Shell)
 		}
 	}

@@ -28,7 +28,8 @@ type watcher struct {
 func (in *invocation) watchInbox(ctx context.Context, workspace string) error {
 	w := &watcher{invocation: in, shown: map[string]bool{}}
 	if !in.json {
-		if in.console.Say("watching the inbox; Ctrl-C ends that"); in.console.Terminal() != nil && in.caller.MayAnswer() == nil {
+		in.console.Say("watching the inbox; Ctrl-C ends that")
+		if in.console.Terminal() != nil && in.caller.MayAnswer() == nil {
 			w.keys = in.console.Keys()
 		}
 	}

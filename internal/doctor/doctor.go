@@ -79,7 +79,8 @@ func containers(near string) (results []Result) {
 	for _, f := range container.Examine(dir) {
 		r := Result{Check: f.Check, Status: OK, Detail: f.Detail}
 		if f.Lack != nil {
-			if r.Status = Failed; f.Optional {
+			r.Status = Failed
+			if f.Optional {
 				r.Status = Warning
 			}
 			r.Detail, r.Fix, _ = strings.Cut(f.Lack.Error(), "; ")

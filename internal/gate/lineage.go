@@ -101,7 +101,8 @@ func AgentProgram(args []string, isAgent func(name string) bool) string {
 	}
 	for _, arg := range args[1:] {
 		if !strings.HasPrefix(arg, "-") && arg != "run" {
-			if name = path.Base(arg); isAgent(name) {
+			name = path.Base(arg)
+			if isAgent(name) {
 				return name
 			}
 			break

@@ -69,13 +69,15 @@ func (d *Directory) Authenticate(c Credential) (Grant, error) {
 	var grant Grant
 	var denial *Denial
 	if cert, ok := c.Key.(*ssh.Certificate); !ok {
-		if grant.User, ok = d.users[d.keys[c.Fingerprint()]]; !ok {
+		grant.User, ok = d.users[d.keys[c.Fingerprint()]]
+		if !ok {
 			return Grant{}, ErrUnknownKey
 		}
 		grant.Restrictions, denial = checkListed(grant.User, c)
 	} else if !d.trusts(cert) {
 		return Grant{}, ErrUnknownKey
-	} else if grant.User, ok = d.principal(cert); ok {
+	} else if user, named := d.principal(cert); named {
+		grant.User = user
 		grant.Restrictions, denial = checkCertificate(cert, c)
 	} else {
 		denial = deny("no-principal", "no principal of this certificate is a user here; ask an operator to add you")
@@ -106,7 +108,8 @@ func checkListed(user User, c Credential) (r Restrictions, denial *Denial) {
 		case !t.expiry.IsZero() && c.At.After(t.expiry):
 			denial = deny("expired", "this key expired at %s (expiry-time); ask an operator to renew it", t.expiry.UTC().Format(time.RFC3339))
 		default:
-			if denial = checkSource("from", t.from, c.Remote); denial == nil {
+			denial = checkSource("from", t.from, c.Remote)
+			if denial == nil {
 				return t.Restrictions, nil
 			}
 		}

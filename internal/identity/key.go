@@ -66,7 +66,8 @@ func ParseKeys(text string) ([]Key, error) {
 func keyLines(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		for i, line := range strings.Split(text, "\n") {
-			if line = strings.TrimSpace(line); line != "" && line[0] != '#' && !yield(i+1, line) {
+			line = strings.TrimSpace(line)
+			if line != "" && line[0] != '#' && !yield(i+1, line) {
 				return
 			}
 		}

@@ -51,7 +51,8 @@ type terms struct {
 func parseOptions(options []string) (t terms, err error) {
 	for _, option := range options {
 		name, quoted, hasValue := strings.Cut(option, "=")
-		switch name = strings.ToLower(name); {
+		name = strings.ToLower(name)
+		switch {
 		case !hasValue:
 			err = t.setFlag(name)
 		case len(quoted) < 2 || quoted[0] != '"' || quoted[len(quoted)-1] != '"':

@@ -121,7 +121,8 @@ func onlyCommand(text string) []string {
 	}
 	words := make([]string, len(call.Args))
 	for i, arg := range call.Args {
-		if words[i], ok = literal(arg.Parts); !ok {
+		words[i], ok = literal(arg.Parts)
+		if !ok {
 			return nil
 		}
 	}

@@ -44,7 +44,8 @@ func (d *display) show(ctx context.Context, next int64) error {
 			return context.Cause(ctx)
 		}
 		n, skipped, err := d.copy(next)
-		switch next += n; {
+		next += n
+		switch {
 		case err != nil:
 		case skipped:
 			from := next

@@ -147,7 +147,8 @@ func (s *Session) Extent() (printed int64, size terminal.Size) {
 		return 0, size
 	}
 	defer s.output.Release()
-	if _, printed = log.Bounds(); s.Kind == Terminal {
+	_, printed = log.Bounds()
+	if s.Kind == Terminal {
 		size = log.Size()
 	}
 	return printed, size

@@ -59,7 +59,8 @@ type verdict struct {
 func (c *call) verify() (v verdict, err error) {
 	err = c.scan(func(dir string) error {
 		report, err := audit.Verify(c.ctx, dir, c.text("head"))
-		if v.OK = err == nil; v.OK {
+		v.OK = err == nil
+		if v.OK {
 			v.Report = &report
 		} else if errors.As(err, &v.DamageError) {
 			return nil

@@ -80,7 +80,8 @@ func (e *events) write(text string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	// Under HTTP/2 a deadline that passes ends the stream, write or no write, so it must reach beyond the next heartbeat.
-	if allowWrites(e.w, writePatience); e.ctx.Err() != nil {
+	allowWrites(e.w, writePatience)
+	if e.ctx.Err() != nil {
 		allowWrites(e.w, farewell)
 	}
 	if _, err := e.w.Write([]byte(text)); err != nil {

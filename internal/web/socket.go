@@ -136,7 +136,8 @@ func (s *socket) ping() {
 	for sleep(s.visit, heartbeat) {
 		ctx, cancel := context.WithTimeout(s.wire, writePatience)
 		err := s.conn.Ping(ctx)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return
 		}
 	}

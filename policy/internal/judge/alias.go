@@ -14,7 +14,8 @@ func (j *judge) alias(a *rules.Arguments, run *rules.Run, c shell.Command) {
 	}
 	for _, setting := range a.Values(run.Text) {
 		if text, ok := strings.CutPrefix(setting, "alias."+a.Rest[0]+"="); ok {
-			if text, ok = strings.CutPrefix(text, "!"); !ok {
+			text, ok = strings.CutPrefix(text, "!")
+			if !ok {
 				text = shell.Quote(c.Args[0]) + " " + text
 			}
 			j.scripts(text + " " + shell.Quote(a.Rest[1:]...))

@@ -37,7 +37,8 @@ func (j *judge) literal(args []string) []string {
 		if shell.Exact(arg) {
 			continue
 		}
-		if arg = shell.Literal(arg); arg != args[i] {
+		arg = shell.Literal(arg)
+		if arg != args[i] {
 			if !copied {
 				args, copied = slices.Clone(args), true
 			}

@@ -78,10 +78,13 @@ func (j *judge) eachFound(words []string) string {
 // every combination of them.
 func (j *judge) parallel(words []string, c shell.Command) string {
 	command, items := words, []string(nil)
-	if i := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, ":::") }); i < 0 {
+	switch i := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, ":::") }); {
+	case i < 0:
 		items = j.items(c.Stdin, "\n\x00")
-	} else if command, items = words[:i], words[i+1:]; strings.HasPrefix(words[i], "::::") {
-		items = []string{shell.Unknown}
+	case strings.HasPrefix(words[i], "::::"):
+		command, items = words[:i], []string{shell.Unknown}
+	default:
+		command, items = words[:i], words[i+1:]
 	}
 	if len(command) == 0 {
 		return j.scripts(items...)

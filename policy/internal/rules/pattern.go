@@ -34,7 +34,8 @@ func matchStars(pattern, word string) bool {
 		if !more {
 			return strings.HasSuffix(word, piece)
 		}
-		if _, word, ok = strings.Cut(word, piece); !ok {
+		_, word, ok = strings.Cut(word, piece)
+		if !ok {
 			return false
 		}
 		pattern = rest

@@ -37,7 +37,8 @@ type giveUp struct{ err error }
 
 // Spend charges the walk for work, and ends it if it has done too much.
 func (w *Walker) Spend(steps int) {
-	if w.steps += steps; w.steps > maxSteps {
+	w.steps += steps
+	if w.steps > maxSteps {
 		panic(giveUp{ErrTooMuchWork})
 	}
 }
@@ -47,7 +48,8 @@ func (w *Walker) SpendBytes(n int) { w.Spend(n / bytesPerStep) }
 
 func (w *Walker) enter() {
 	w.Spend(1)
-	if w.depth++; w.depth > maxDepth {
+	w.depth++
+	if w.depth > maxDepth {
 		panic(giveUp{ErrTooDeep})
 	}
 }

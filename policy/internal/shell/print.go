@@ -28,7 +28,8 @@ func (w *Walker) printf(args []string) string {
 		w.setVariable(args[1], w.format(args[2], args[3:]))
 		return ""
 	}
-	if args = afterDashes(args); len(args) == 0 {
+	args = afterDashes(args)
+	if len(args) == 0 {
 		return ""
 	}
 	return w.format(args[0], args[1:])
@@ -43,7 +44,8 @@ func (w *Walker) format(format string, args []string) string {
 		for rest := format; rest != ""; {
 			text, directive, _ := strings.Cut(rest, "%")
 			output.WriteString(text)
-			if directive = strings.TrimLeft(directive, "-+ #.0123456789"); directive == "" {
+			directive = strings.TrimLeft(directive, "-+ #.0123456789")
+			if directive == "" {
 				break
 			}
 			rest = directive[1:]

@@ -57,7 +57,8 @@ func (w *Walker) redirect(r *syntax.Redirect) (fd, content string) {
 		content = w.word(r.Word) + "\n"
 	case syntax.RdrIn:
 		name := w.word(r.Word)
-		if content = w.open(name); content == Socket {
+		content = w.open(name)
+		if content == Socket {
 			w.observer.Write(name)
 		}
 	case syntax.DplIn:

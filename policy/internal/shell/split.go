@@ -81,7 +81,8 @@ func Join(words []string) string {
 	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
 	written := make([]string, len(words))
 	for i, word := range words {
-		if written[i] = word; word == "" || strings.Trim(word, safe) != "" {
+		written[i] = word
+		if word == "" || strings.Trim(word, safe) != "" {
 			written[i] = Quote(word)
 		}
 	}

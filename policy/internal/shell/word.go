@@ -124,7 +124,8 @@ func (w *Walker) parts(f *fieldList, parts []syntax.WordPart, q quoting) {
 			text := part.Value
 			if i == 0 && q <= unsplit {
 				var home string
-				if home, text = w.tilde(text, len(parts) == 1); home != "" {
+				home, text = w.tilde(text, len(parts) == 1)
+				if home != "" {
 					f.add(home)
 				}
 			}
@@ -249,7 +250,8 @@ func (w *Walker) expression(root syntax.Node) {
 			return false
 		default:
 			w.Spend(1)
-			if height++; height > maxExpression {
+			height++
+			if height > maxExpression {
 				panic(giveUp{ErrTooDeep})
 			}
 		}
