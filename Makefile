@@ -13,6 +13,8 @@ TEST = env CGO_ENABLED=1 go test $(TAGS) -count=1 -p=1 -exec '$(SUDO) env CI=$(C
 # The latest release, from which the tests upgrade. A checkout without history has none.
 RELEASE := c0f949b
 RELEASED := $(shell git cat-file -e $(RELEASE) 2>/dev/null && echo $(CURDIR)/bin/berth-$(RELEASE))
+# The Go packages that `make test` tests.
+PACKAGES ?= ./...
 GOLANGCI_LINT := v2.15.0
 UI := internal/web/ui
 NODE_MODULES := $(UI)/node_modules/.package-lock.json
@@ -47,7 +49,7 @@ test: pages $(RELEASED)
 	@.ci/setup build test
 	$(BUILD) -race -o bin/berth-race ./cmd/berth
 	@chmod 755 bin/berth-race
-	$(call TEST,bin/berth-race,"BERTH_TEST_RELEASE=$(RELEASED)") -race -parallel=4 -timeout=15m $(ARGS) ./...
+	$(call TEST,bin/berth-race,"BERTH_TEST_RELEASE=$(RELEASED)") -race -parallel=4 -timeout=15m $(ARGS) $(PACKAGES)
 
 $(CURDIR)/bin/berth-$(RELEASE):
 	@.ci/setup build

@@ -10,5 +10,5 @@ func TestAForcedCommandCanBeOneOfBerthsOwn(t *testing.T) {
 	}
 	s.start()
 	equal(t, "berth run", s.ssh("mia", "shop", "echo other").ok(), "hi")
-	equal(t, "berth mcp", s.mcp("coder", "").call("terminal_exec", object{"command": "echo hi"}).values("exit", "text"), "0|hi\n")
+	equal(t, "berth mcp", s.mcp("").call("terminal_exec", object{"command": "echo hi"}).values("exit", "text"), "0|hi\n")
 }

@@ -9,7 +9,7 @@ func TestJoiningInIsRecordedByEveryDoor(t *testing.T) {
 	t.Parallel()
 	s := serve(t, withWeb)
 	api, _ := s.withToken("coder")
-	tools := s.mcp("coder", "")
+	tools := s.mcp("")
 	const keys = "echo private-words\n"
 	for door, c := range map[string]struct {
 		kind   string

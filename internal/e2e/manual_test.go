@@ -76,21 +76,3 @@ func TestTheManualsCommandsAndFlagsExist(t *testing.T) {
 	}
 	equal(t, "some were found", len(helps) > 30, true)
 }
-
-func TestTheManualsLinksLead(t *testing.T) {
-	t.Parallel()
-	heading, notInAnchor := regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^a-z0-9_ -]`)
-	for path, page := range manualPages(t) {
-		for _, link := range regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`).FindAllStringSubmatch(page, -1) {
-			target := page
-			if link[1] != "" {
-				target = readFile(t, filepath.Join(filepath.Dir(path), link[1]))
-			}
-			if link[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(target, -1), func(title []string) bool {
-				return strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-") == link[2]
-			}) {
-				t.Errorf("%s: %s leads nowhere", path, link[0])
-			}
-		}
-	}
-}

@@ -17,11 +17,11 @@ type mcpClient struct {
 	tools []any
 }
 
-func (s *server) mcp(user, options string) *mcpClient {
+func (s *server) mcp(options string) *mcpClient {
 	s.t.Helper()
 	modules, err := filepath.Abs("../../bin/clients/mcp/node_modules")
 	must(s.t, err)
-	cmd := exec.Command("node", append([]string{"testdata/mcp/client.js"}, s.client(user, "shop", "berth mcp "+options).Args...)...)
+	cmd := exec.Command("node", append([]string{"testdata/mcp/client.js"}, s.client("coder", "shop", "berth mcp "+options).Args...)...)
 	cmd.Env = []string{"PATH=/usr/bin:/bin", "NODE_PATH=" + modules}
 	calls, err := cmd.StdinPipe()
 	must(s.t, err)
@@ -61,7 +61,7 @@ func (o object) values(keys ...string) string {
 func TestMCPCommands(t *testing.T) {
 	t.Parallel()
 	s := serveSecrets(t, "journal = true\n"+strings.TrimPrefix(withStandIns, "[workspaces.shop]\n")).installStandIns()
-	c := s.mcp("coder", "")
+	c := s.mcp("")
 	var tools []string
 	for _, tool := range c.tools {
 		tool := object(tool.(map[string]any))
@@ -116,8 +116,8 @@ func TestMCPTerminals(t *testing.T) {
 	s := serve(t, "workdir = \"api\"\n")
 	s.ssh("coder", "shop", "mkdir -p tree/sub other; ln -s /tmp out").ok()
 	s.ssh("coder", "shop", "berth mcp --workdir ..").fails(126, "outside the workdir")
-	equal(t, "a root that is a link out", s.mcp("coder", "--workdir out").call("terminal_exec", object{"command": "pwd"}).values("reason"), "refused")
-	c := s.mcp("coder", "--workdir tree")
+	equal(t, "a root that is a link out", s.mcp("--workdir out").call("terminal_exec", object{"command": "pwd"}).values("reason"), "refused")
+	c := s.mcp("--workdir tree")
 	equal(t, "leaving it", c.call("terminal_exec", object{"command": "pwd", "cwd": "../other"}).values("reason"), "refused")
 
 	visible := c.call("terminal_exec", object{"command": "pwd; read line; echo got $line", "cwd": "sub", "visible": true, "wait_seconds": 0})

@@ -84,16 +84,16 @@ func TestAReloadMovesTheTimers(t *testing.T) {
 
 const deleteAfter = "[defaults]\ndelete_after = \"10h\""
 
-func useAndStop(r *coretest.Rig, name string) {
-	r.Use(r.On(name))
-	r.Must(r.Core.Host().StopWorkspace(name))
+func useAndStop(r *coretest.Rig) {
+	r.Use(r.On("shop"))
+	r.Must(r.Core.Host().StopWorkspace("shop"))
 }
 
 func TestDeleteAfterStartsAgainWithEachUse(t *testing.T) {
 	coretest.Run(t, deleteAfter, func(r *coretest.Rig) {
-		useAndStop(r, "shop")
+		useAndStop(r)
 		r.Pass(9 * time.Hour)
-		useAndStop(r, "shop")
+		useAndStop(r)
 		r.Equal("it goes in", time.Until(*r.Workspace("shop").Deletes), 10*time.Hour)
 		changesAfter(r, "shop", 10*time.Hour, "absent")
 		r.Equal("deletions", r.Reasons("workspace.delete"), "[delete-after]")
@@ -102,7 +102,7 @@ func TestDeleteAfterStartsAgainWithEachUse(t *testing.T) {
 
 func TestAnOutageDoesNotCountTowardDeletion(t *testing.T) {
 	coretest.Run(t, deleteAfter, func(r *coretest.Rig) {
-		useAndStop(r, "shop")
+		useAndStop(r)
 		r.Pass(4 * time.Hour)
 		r.Stop(false)
 		r.Pass(1000 * time.Hour)
@@ -113,7 +113,7 @@ func TestAnOutageDoesNotCountTowardDeletion(t *testing.T) {
 
 func TestAShorterDeleteAfterCountsFromTheReload(t *testing.T) {
 	coretest.Run(t, deleteAfter, func(r *coretest.Rig) {
-		useAndStop(r, "shop")
+		useAndStop(r)
 		r.Pass(9 * time.Hour)
 		r.Reload(coretest.Team + "[defaults]\ndelete_after = \"2h\"")
 		changesAfter(r, "shop", 2*time.Hour, "absent")

@@ -15,10 +15,10 @@ import (
 var shell = workspace.Request{Shell: true}
 
 // commands lists what a workspace's present container has run.
-func commands(r *coretest.Rig, name string) string {
+func commands(r *coretest.Rig) string {
 	r.Pass(0)
 	var texts []string
-	for _, program := range r.Backend.Container(name).Programs() {
+	for _, program := range r.Backend.Container("shop").Programs() {
 		texts = append(texts, program.Text)
 	}
 	return strings.Join(texts, ", ")
@@ -35,19 +35,19 @@ const prepared = "[workspaces.shop]\nsetup = \"configure\"\non_start = \"serve\"
 func TestSetupRunsOnceAndOnStartAtEachStart(t *testing.T) {
 	coretest.Run(t, prepared, func(r *coretest.Rig) {
 		command := r.GoCommand(r.On("shop"), "exit 0")
-		r.Equal("during the setup", commands(r, "shop"), "configure")
+		r.Equal("during the setup", commands(r), "configure")
 		r.Latest("shop").Exit(0)
 		r.Must(command.Err())
-		r.Equal("after it", commands(r, "shop"), "configure, serve, exit 0")
+		r.Equal("after it", commands(r), "configure, serve, exit 0")
 		r.Equal("sessions on record", len(r.Records("session.open")), 3)
 
 		r.Restart()
 		r.Use(r.On("shop"))
-		r.Equal("under the next daemon", commands(r, "shop"), "configure, serve, exit 0, exit 0")
+		r.Equal("under the next daemon", commands(r), "configure, serve, exit 0, exit 0")
 		r.Must(r.Core.Host().StopWorkspace("shop"))
 		r.Pass(time.Second) // containers are told apart by their time of start
 		r.Use(r.On("shop"))
-		r.Equal("at the next start", commands(r, "shop"), "serve, exit 0")
+		r.Equal("at the next start", commands(r), "serve, exit 0")
 	})
 }
 
@@ -62,7 +62,7 @@ func TestTheNextDaemonWaitsForTheSameSetup(t *testing.T) {
 		r.Equal("the command waits", second.Waiting(), true)
 		setup.Exit(0)
 		r.Must(second.Err())
-		r.Equal("commands", commands(r, "shop"), "configure, serve, exit 0")
+		r.Equal("commands", commands(r), "configure, serve, exit 0")
 	})
 }
 
@@ -89,10 +89,10 @@ func TestPackagesComeBeforeTheSetup(t *testing.T) {
 	coretest.Run(t, "[workspaces.shop]\npackages = [\"jq\"]\nsetup = \"exit 0\"", func(r *coretest.Rig) {
 		resume := r.Backend.Stall(fake.Install, "shop")
 		command := r.GoCommand(r.On("shop"), "exit 1")
-		r.Equal("during the installation", commands(r, "shop"), "")
+		r.Equal("during the installation", commands(r), "")
 		resume()
 		r.Must(command.Err())
-		r.Equal("after it", commands(r, "shop"), "exit 0, exit 1")
+		r.Equal("after it", commands(r), "exit 0, exit 1")
 
 		r.Restart()
 		r.Use(r.On("shop"))
