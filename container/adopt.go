@@ -49,6 +49,18 @@ func (r *Runtime) AdoptContext(ctx context.Context, name, home string) (*Contain
 	return nil, err
 }
 
+// Kill ends every process of one Command in a container that has not been adopted. It needs no help from the guest.
+func (r *Runtime) Kill(name, id string) error {
+	record, err := readRecord(r.dir(name))
+	if errors.Is(err, fs.ErrNotExist) || !validID(id) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return r.newContainer(name, record).group(id).Kill()
+}
+
 func (c *Container) adopt(ctx context.Context, home string) error {
 	if err := c.checkRecord(home); err != nil {
 		return err

@@ -59,8 +59,8 @@ func diskError(spec Spec, err error) error {
 	case errors.Is(err, volume.ErrTooSmall):
 		return &SpecError{fmt.Sprintf("its files do not fit in its disk of %s; an operator must raise `disk`", units.BytesSize(float64(spec.Disk.wholeSize())))}
 	case errors.Is(err, volume.ErrDamaged):
-		return &SpecError{fmt.Sprintf("its %s in the state directory is damaged; an operator can repair it with e2fsck, "+
-			"restore it from a backup, or run `berth workspace delete %s`", filepath.Base(spec.Disk.File), spec.Name)}
+		return &SpecError{fmt.Sprintf("workspaces/%s/%s in the state directory is damaged; an operator can repair it with e2fsck, "+
+			"restore it from a backup, or run `berth workspace delete %[1]s`", spec.Name, filepath.Base(spec.Disk.File))}
 	}
 	return err
 }

@@ -1,10 +1,16 @@
 package container
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/berth-ssh/berth/container/internal/mountns"
+	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
 // A runtime's ID comes from its owner's path. A cgroup cannot be renamed, so an owner that has
@@ -12,15 +18,21 @@ import (
 // ownerFile, in the ID's directory, keeps a newcomer at the earlier path away from them.
 const ownerFile = ".owner"
 
+// movedOwner stands in ownerFile for an owner whose new path is not known yet.
+const movedOwner = "/"
+
 // findID returns the ID under which the owner's containers run, or would.
 func (r *Runtime) findID(known []Spec) string {
 	own := r.ownID()
-	if _, err := os.Stat(filepath.Join(r.root, own)); err == nil {
-		return own
-	}
 	specs := map[string]Spec{}
 	for _, spec := range known {
 		specs[spec.Name] = spec
+	}
+	if _, err := os.Stat(filepath.Join(r.root, own)); err == nil {
+		if !r.filesAreElsewhere(own, specs) || os.WriteFile(filepath.Join(r.root, own, ownerFile), []byte(movedOwner), 0o600) != nil {
+			return own
+		}
+		own = r.ownID()
 	}
 	dirs, _ := filepath.Glob(filepath.Join(r.root, "*", "*"))
 	for _, dir := range dirs {
@@ -30,6 +42,50 @@ func (r *Runtime) findID(known []Spec) string {
 		}
 	}
 	return own
+}
+
+// filesAreElsewhere reports whether the containers under id belong to a directory that has been moved
+// away from the owner's path: none of them has one of specs' homes, and some run on files that still exist.
+func (r *Runtime) filesAreElsewhere(id string, specs map[string]Spec) (elsewhere bool) {
+	r.id.Store(&id)
+	entries, _ := os.ReadDir(r.dir(""))
+	for _, entry := range entries {
+		record, err := readRecord(r.dir(entry.Name()))
+		if err != nil {
+			continue
+		}
+		if home, err := identify(specs[entry.Name()].Home); err == nil && home == record.Home {
+			return false
+		}
+		elsewhere = elsewhere || r.homeExists(entry.Name(), record.Capped)
+	}
+	return elsewhere
+}
+
+// homeExists reports whether a container runs, and nobody has removed its home directory or its disk.
+func (r *Runtime) homeExists(name string, capped bool) bool {
+	root, err := r.openGuest(name, "root", unix.O_PATH)
+	if err != nil {
+		return false
+	}
+	defer root.Close()
+	var home unix.Stat_t
+	if unix.Stat(mountns.Path(root)+wire.Home, &home) != nil || home.Nlink == 0 { // a mount point, which the container cannot replace
+		return false
+	}
+	if !capped {
+		return true
+	}
+	file, err := os.ReadFile(fmt.Sprintf("/sys/dev/block/%d:%d/loop/backing_file", unix.Major(home.Dev), unix.Minor(home.Dev)))
+	return err == nil && !bytes.HasSuffix(file, []byte(" (deleted)\n"))
+}
+
+// Displaced reports whether containers run that were started under the owner's path, from a directory that has been moved since.
+func (r *Runtime) Displaced() bool { return r.ownerOf(hashID(r.owner)) == movedOwner }
+
+func hashID(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("%x", sum[:6])
 }
 
 // startedBeforeMove reports whether the container of spec's name under id is the owner's. A move keeps the home
@@ -51,8 +107,7 @@ func (r *Runtime) startedBeforeMove(id string, spec Spec) bool {
 func (r *Runtime) ownID() string {
 	id := r.owner
 	for {
-		sum := sha256.Sum256([]byte(id))
-		id = fmt.Sprintf("%x", sum[:6])
+		id = hashID(id)
 		if owner := r.ownerOf(id); owner == "" || owner == r.owner {
 			return id
 		}

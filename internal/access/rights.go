@@ -2,8 +2,10 @@ package access
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/problem"
 )
@@ -125,6 +127,19 @@ func (s *Settings) Holds(name string, role identity.Role, workspace string) bool
 func (s *Settings) CanEnter(name, workspace string) bool {
 	user, err := s.withAccess(name)
 	return err == nil && user.MayUse(workspace)
+}
+
+// Backs reports whether the user of a record may still have what it opened. A record cannot tell a certificate from a key, so only Restore is exact.
+func (s *Settings) Backs(open audit.Record) bool {
+	if open.User == HostUser {
+		return true
+	}
+	signsIn := len(s.Config.Trust.Authorities) > 0 ||
+		slices.ContainsFunc(s.Party(open.User).Keys, func(key identity.Key) bool { return key.Fingerprint() == open.Key })
+	if id, isToken := strings.CutPrefix(open.Key, "token:"); isToken {
+		signsIn = s.hasToken(id)
+	}
+	return signsIn && s.CanEnter(open.User, open.Workspace) && s.Holds(open.User, identity.Role(open.Role), open.Workspace)
 }
 
 // withAccess finds a user who can reach something.

@@ -41,6 +41,8 @@ type Backend interface {
 	Orphans() []string
 	// Adopt takes an orphan over. With ErrDead it has removed what was left. Any other error leaves the orphan as it was.
 	Adopt(ctx context.Context, name string) (Container, error)
+	// KillSession ends every process of one session in an orphan.
+	KillSession(orphan, id string) error
 	// Discard kills and removes an orphan.
 	Discard(name string) error
 

@@ -48,7 +48,7 @@ func (c *Config) secrets(table value) map[string]string {
 
 func checkSecret(text string) error {
 	switch {
-	case len(strings.TrimSpace(text)) < redact.MinLength:
+	case len(text) < redact.MinLength:
 		return fmt.Errorf("the secret is too short to redact safely: under %d bytes, it would match ordinary output; use a longer one, or put it in `env`",
 			redact.MinLength)
 	case len(text) > maxSecret:

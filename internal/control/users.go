@@ -177,12 +177,11 @@ func (in *invocation) introduce(user identity.User, privateKey string) error {
 		to, key = in.stderr, fmt.Sprintf("Save the private key as %s, with mode 600; berth keeps no copy.\n", way.IdentityFile)
 		fmt.Fprint(in.stdout, privateKey)
 	}
-	_, err = fmt.Fprintf(to, "Added %s, with the role %s.\n%s\nFor their ~/.ssh/config:\n\n%s\nConnect with:\n\n  %s\n",
-		user.Name, user.Role, key, way.Config, way.Command)
+	place := "For their ~/.ssh/config"
 	if user.Role == identity.Agent {
-		in.console.Say("if the agent shares your account, give it this block in a file of its own, with ssh's option -F; " +
-			"a `Host *` block in ~/.ssh/config would lend it your keys")
+		place = "For a file of its own, which it names with ssh's option -F. In your ~/.ssh/config, a `Host *` block would lend it your keys"
 	}
+	_, err = fmt.Fprintf(to, "Added %s, with the role %s.\n%s\n%s:\n\n%s\nConnect with:\n\n  %s\n", user.Name, user.Role, key, place, way.Config, way.Command)
 	return err
 }
 

@@ -44,11 +44,14 @@ func (in *invocation) listWorkspaces() error {
 	rows = slices.DeleteFunc(rows, func(w lifecycle.Status) bool { return name != "" && w.Name != name })
 	for _, w := range rows {
 		if w.Problem != "" && !in.json {
-			in.console.Say(w.Name + ": " + w.Problem)
+			in.console.Say(w.Problem)
 		}
 	}
 	return table(in, rows, "NAME STATE SESSIONS CREATOR CREATED EXPIRES IMAGE MEMORY CPU DISK", func(w lifecycle.Status) []string {
-		expires, memory, cpu := timeCell(w.Expires), "", ""
+		created, expires, memory, cpu := "", timeCell(w.Expires), "", ""
+		if !w.Created.IsZero() {
+			created = timeCell(&w.Created)
+		}
 		if w.Deletes != nil {
 			expires = "deleted:" + timeCell(w.Deletes)
 		}
@@ -56,7 +59,7 @@ func (in *invocation) listWorkspaces() error {
 			memory, cpu = units.BytesSize(float64(w.Memory)), fmt.Sprintf("%.1fs", w.CPUSeconds)
 		}
 		return []string{
-			w.Name, w.State, fmt.Sprint(w.Sessions), w.Creator, timeCell(&w.Created), expires, w.Image, memory, cpu, units.BytesSize(float64(w.Disk)),
+			w.Name, w.State, fmt.Sprint(w.Sessions), w.Creator, created, expires, w.Image, memory, cpu, units.BytesSize(float64(w.Disk)),
 		}
 	})
 }

@@ -43,7 +43,7 @@ func fileFor(user identity.User, r recipe) string {
 	if user.Fallback {
 		return r.block()
 	}
-	r.aliases = []string{ownAlias(user.Name), sharedAlias}
+	r.aliases, r.workspaces = []string{ownAlias(user.Name), sharedAlias}, workspacesOf(user, nil)
 	return "# For ssh -F only. `berth ssh-config --user " + user.Name + "` prints a block that can stand beside others.\n" + r.block()
 }
 

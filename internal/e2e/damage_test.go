@@ -18,6 +18,7 @@ func TestADamagedWorkspaceNamesItsFileAndCanBeDeleted(t *testing.T) {
 	}{
 		"empty": {"workspace.json", empty}, "garbled": {"workspace.json", garble}, "missing": {"workspace.json", os.Remove},
 		"disk-missing": {"disk.ext4", os.Remove}, "disk-empty": {"disk.ext4", empty}, "disk-garbled": {"disk.ext4", garble},
+		"disk-short": {"disk.ext4", func(path string) error { return os.Truncate(path, 1<<20) }}, "disk-record": {"workspace.json", empty},
 	}
 	s := serve(t, "[workspaces.\"disk-*\"]\ndisk = \"64MiB\"\n")
 	for name := range cases {
@@ -29,15 +30,19 @@ func TestADamagedWorkspaceNamesItsFileAndCanBeDeleted(t *testing.T) {
 	}
 	s.start()
 	for name, c := range cases {
+		contains(t, s.problemOf(name), "workspaces/"+name+"/"+c.file)
 		s.ssh("ada", name, "true").fails(125, c.file, "berth workspace delete "+name)
 		equal(t, name, s.stateOf(name), "stopped")
 	}
 	_, err := os.Stat(s.state + "/workspaces/disk-missing/disk.ext4")
 	equal(t, "no empty disk was made", os.IsNotExist(err), true)
 
-	mended := regexp.MustCompile(`\{"first_id":\d+\}`).FindString(s.problemOf("empty"))
-	writeFile(t, s.state+"/workspaces/empty/workspace.json", mended+"\n")
-	equal(t, "after following the advice", s.ssh("ada", "empty", "stat -c %U file; cat file").ok(), "user\nkept")
+	must(t, os.Remove(s.state+"/workspaces/disk-record/home"))
+	for _, name := range []string{"empty", "disk-record"} {
+		mended := regexp.MustCompile(`\{"first_id":\d+\}`).FindString(s.problemOf(name))
+		writeFile(t, s.state+"/workspaces/"+name+"/workspace.json", mended+"\n")
+		equal(t, "after following the advice", s.ssh("ada", name, "stat -c %U file; cat file").ok(), "user\nkept")
+	}
 	for name := range cases {
 		s.berth("workspace", "delete", name, "--yes").ok()
 		s.ssh("ada", name, "test ! -e file").ok()

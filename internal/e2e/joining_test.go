@@ -7,7 +7,7 @@ import (
 
 func TestJoiningInIsRecordedByEveryDoor(t *testing.T) {
 	t.Parallel()
-	s := serve(t, withWeb)
+	s := serve(t, withWeb+"[defaults]\njournal = true\n")
 	api, _ := s.withToken("coder")
 	tools := s.mcp("")
 	const keys = "echo private-words\n"
@@ -18,6 +18,7 @@ func TestJoiningInIsRecordedByEveryDoor(t *testing.T) {
 		"berth write":    {"write", func(id string) { s.write("coder", id, keys) }},
 		"berth read":     {"read", func(id string) { s.ssh("coder", "shop", "berth read "+id).ok() }},
 		"berth wait":     {"read", func(id string) { s.ssh("coder", "shop", "berth wait --for . "+id).ok() }},
+		"recording":      {"read", func(id string) { s.ssh("coder", "shop", "berth recording "+id).ok() }},
 		"berth signal":   {"signal", func(id string) { s.ssh("coder", "shop", "berth signal "+id+" WINCH").ok() }},
 		"API write":      {"write", func(id string) { api.send("POST /sessions/"+id+"/write", `{"text": "echo private-words"}`).is(204) }},
 		"API screen":     {"read", func(id string) { api.send("GET /sessions/"+id+"/screen", "").is(200) }},
@@ -27,7 +28,7 @@ func TestJoiningInIsRecordedByEveryDoor(t *testing.T) {
 		"terminal_write": {"write", func(id string) { tools.call("terminal_write", object{"id": id, "text": keys}) }},
 		"terminal_read":  {"read", func(id string) { tools.call("terminal_read", object{"id": id}) }},
 	} {
-		id := s.ssh("mia", "shop", "berth open").ok()
+		id := s.ssh("mia", "shop", "berth open --record").ok()
 		s.ssh("mia", "shop", "berth wait --for . "+id).ok()
 		c.access(id)
 		c.access(id)

@@ -2,11 +2,14 @@ package e2e
 
 import (
 	"bufio"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -31,15 +34,27 @@ func rawMCP(t *testing.T, cmd *exec.Cmd) (requests, answers *os.File) {
 	return requests, answers
 }
 
+// detectsRaces reports whether the binary has the race detector, whose shadow memory multiplies any growth.
+func detectsRaces(t *testing.T) bool {
+	info, err := buildinfo.ReadFile(os.Getenv("BERTH_TEST_BINARY"))
+	must(t, err)
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 func TestAnMCPClientThatNeverReadsIsHeldBack(t *testing.T) {
 	needBinary(t)
 	t.Parallel()
-	const allowedKiB = 48 << 10 // the copies and the garbage of one large answer come on top of the limit
+	const largeRead = `"method":"tools/call","params":{"name":"terminal_read","arguments":{"id":"TASK","max_bytes":131072}}`
+	allowedKiB := float64(48 << 10) // the copies and the garbage of one large answer come on top of the limit
+	if detectsRaces(t) {
+		allowedKiB *= 4
+	}
 	for name, request := range map[string]string{
 		"pings":       `"method":"ping"`,
 		"lists":       `"method":"tools/list"`,
 		"bad calls":   `"method":"tools/call","params":{"name":"` + strings.Repeat("x", 100<<10) + `"}`,
-		"large reads": `"method":"tools/call","params":{"name":"terminal_read","arguments":{"id":"TASK","max_bytes":131072}}`,
+		"large reads": largeRead,
+		"cancels":     largeRead + "}\n" + `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"#"}`,
 	} {
 		for _, door := range []string{"ssh", "admin.sock"} {
 			t.Run(name+" by "+door, func(t *testing.T) {
@@ -62,7 +77,8 @@ func TestAnMCPClientThatNeverReadsIsHeldBack(t *testing.T) {
 				for id := 0; err == nil && peak()-before < allowedKiB; time.Sleep(time.Millisecond) {
 					var some strings.Builder
 					for ; some.Len() < 4<<10; id++ {
-						fmt.Fprintf(&some, `{"jsonrpc":"2.0","id":"%0200d",%s}`+"\n", id, request) // long IDs fill the buffers on the way sooner
+						// Long IDs fill the buffers on the way sooner.
+						some.WriteString(strings.ReplaceAll(`{"jsonrpc":"2.0","id":"#",`+request+"}\n", "#", fmt.Sprintf("%0200d", id)))
 					}
 					must(t, requests.SetWriteDeadline(time.Now().Add(2*time.Second)))
 					_, err = io.WriteString(requests, some.String())

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -44,6 +45,30 @@ func TestAGuestThatDoesNotAnswerKeepsItsTerminals(t *testing.T) {
 	s.balanced()
 }
 
+func TestRevocationReachesAWorkspaceThatIsNotTakenOver(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "")
+	s.berth("user", "add", "sam", "--role", "member", "--key", "stranger.pub", "--workspaces", "shop").ok()
+	revoked, kept := s.ssh("stranger", "shop", "berth run --background -- echo up; exec sleep 300").ok(), s.ssh("mia", "shop", "berth open").ok()
+	s.await(revoked, "up")
+	guest := s.processesOf(s.firstID("shop"))[0]
+	s.stop(syscall.SIGTERM)
+	must(t, syscall.Kill(guest, syscall.SIGSTOP))
+	s.start()
+	sleeps := func() bool {
+		return slices.ContainsFunc(s.processesOf(s.firstID("shop")+1000), func(pid int) bool {
+			args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+			return strings.Contains(string(args), "300")
+		})
+	}
+	equal(t, "it runs before", sleeps(), true)
+	s.berth("user", "remove", "sam").ok()
+	equal(t, "it runs after", sleeps(), false)
+	must(t, syscall.Kill(guest, syscall.SIGCONT))
+	eventually(t, "the takeover", func() bool { return s.problemOf("shop") == "" })
+	s.stillWorks(kept)
+}
+
 func TestADaemonWithTooFewDescriptorsDestroysNothing(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "")
@@ -78,6 +103,10 @@ func TestAMovedStateDirectoryKeepsItsContainersAndClients(t *testing.T) {
 
 	moved := s.path("elsewhere")
 	must(t, os.Rename(s.state, moved))
+	s.start() // by mistake, on the old path
+	s.ssh("mia", "shop", "true").ok()
+	s.stop(syscall.SIGINT)
+	must(t, os.RemoveAll(s.state))
 	s.flags = append(s.flags, "--state-dir", moved)
 	s.start()
 	s.stillWorks(terminal)

@@ -32,7 +32,7 @@ func TestTheTeamGuide(t *testing.T) {
 
 	page := readFile(t, "../../docs/team.md")
 	config := regexp.MustCompile("(?s)```toml\nlisten = .*?(\\[users.*?)```").FindStringSubmatch(page)[1]
-	command := regexp.MustCompile(`(?m)^ssh shop@dev.example.com '(.*)'$`).FindStringSubmatch(page)[1]
+	command := regexp.MustCompile(`(?m)^ssh shop@berth '(.*)'$`).FindStringSubmatch(page)[1]
 	writeFile(t, s.path("git-token"), token+"\n")
 	s.configure(strings.NewReplacer("git.example.com:443", host, "https://git.example.com", "http://"+host).Replace(config))
 	s.berth("config", "check").ok()

@@ -28,6 +28,9 @@ func (w *Writer) Flush() error {
 	return r.err
 }
 
+// Request is Flush for a change that may be lost. It does not wait.
+func (w *Writer) Request() { w.join() }
+
 func (w *Writer) join() *round {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -36,7 +39,7 @@ func (w *Writer) join() *round {
 	}
 	if !w.running {
 		w.running = true
-		go w.drain() // each round that it runs has a caller who waits for it
+		go w.drain() // it ends with the last write
 	}
 	return w.next
 }

@@ -52,6 +52,15 @@ func validID(id string) bool {
 	return id != "" && len(id) <= 64 && strings.Trim(id, allowed) == ""
 }
 
+// HasRecording reports whether a terminal has one.
+func (j *Journal) HasRecording(id string) bool {
+	if !validID(id) {
+		return false
+	}
+	_, err := os.Stat(j.recordingPath(id))
+	return err == nil
+}
+
 func (j *Journal) recordingPath(id string) string {
 	return filepath.Join(j.dir, recordingsName, id+recordingSuffix)
 }

@@ -71,16 +71,15 @@ func (m *Manager) step(w *Workspace) {
 	case <-m.ctx.Done():
 		return
 	}
-	purge := make(chan func() error, 1)
 	var err error
-	if t := m.beginDueDeletion(w, purge); t == nil {
+	if t := m.beginDueDeletion(w); t == nil {
 		err = w.progressFile.Flush()
 	} else {
 		<-t.done
 		err = t.err
-	}
-	if len(purge) > 0 {
-		_ = (<-purge)() // logged there
+		if err == nil {
+			_ = m.purge(w) // logged there
+		}
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -93,13 +92,13 @@ func (m *Manager) step(w *Workspace) {
 }
 
 // beginDueDeletion returns nil unless the workspace's time is up, and nothing else is being done to it.
-func (m *Manager) beginDueDeletion(w *Workspace, purge chan<- func() error) *transition {
+func (m *Manager) beginDueDeletion(w *Workspace) *transition {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if left, counting := m.count(w); !counting || left > 0 || w.transition != nil || m.Closing() {
 		return nil
 	}
-	return m.begin(w, func(context.Context) error { return m.delete(w, audit.Record{Reason: "delete-after"}, purge) })
+	return m.begin(w, func(context.Context) error { return m.delete(w, audit.Record{Reason: "delete-after"}) })
 }
 
 // StoreCountdowns stores the time that has been counted toward each deletion, as far as it gets before ctx ends.
@@ -118,12 +117,11 @@ func (m *Manager) StoreCountdowns(ctx context.Context) {
 
 // Delete stops a workspace and removes its files. Its name is free again before the files are gone.
 func (m *Manager) Delete(w *Workspace, cause *session.Cause) error {
-	purge := make(chan func() error, 1)
 	err := m.preempt(context.Background(), w, cause, func(context.Context) error {
 		if err := m.stop(w, cause); err != nil {
 			return err
 		}
-		return m.delete(w, audit.Record{By: cause.By}, purge)
+		return m.delete(w, audit.Record{By: cause.By})
 	})
 	if errors.Is(err, errDeleted) {
 		return NoWorkspace(w.Name)
@@ -131,11 +129,11 @@ func (m *Manager) Delete(w *Workspace, cause *session.Cause) error {
 	if err != nil {
 		return err
 	}
-	return (<-purge)()
+	return m.purge(w)
 }
 
-// delete is part of a transition. It frees the name of a stopped workspace, and sends the function that removes its files.
-func (m *Manager) delete(w *Workspace, record audit.Record, purge chan<- func() error) error {
+// delete is part of a transition. It frees the name of a stopped workspace. Call purge after the transition.
+func (m *Manager) delete(w *Workspace, record audit.Record) error {
 	// No write of this workspace's progress may reach the next one of its name.
 	m.locked(func() { w.leaving = true })
 	_ = w.progressFile.Flush()
@@ -147,16 +145,19 @@ func (m *Manager) delete(w *Workspace, record audit.Record, purge chan<- func() 
 	m.Deleted(w.Name)
 	record.Event, record.Workspace = "workspace.delete", w.Name
 	m.Auditor.AuditDeferred(record)
+	m.locked(func() { w.removeFiles = remove })
 	m.forget(w)
-	purge <- func() error {
-		switch err := remove(m.ctx); {
-		case err == nil:
-			return nil
-		case m.Closing():
-			return problem.Failed("%s is deleted, and the server is stopping; it removes the rest of the files when it is back", w.Name)
-		default:
-			return m.fault("remove all the files of "+w.Name, w.Name, err)
-		}
-	}
 	return nil
+}
+
+// purge removes the files of a deleted workspace.
+func (m *Manager) purge(w *Workspace) error {
+	switch err := m.look(w).removeFiles(m.ctx); {
+	case err == nil:
+		return nil
+	case m.Closing():
+		return problem.Failed("%s is deleted, and the server is stopping; it removes the rest of the files when it is back", w.Name)
+	default:
+		return m.fault("remove all the files of "+w.Name, w.Name, err)
+	}
 }

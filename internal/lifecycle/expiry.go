@@ -12,22 +12,34 @@ import (
 // KeepAwake keeps a workspace from being idle, whether or not it runs now, until release is called.
 // If used is set then, its idle time starts afresh. release is safe twice.
 func (m *Manager) KeepAwake(name string) (release func(used bool)) {
-	m.countAwake(name, 1, false)
+	m.countAwake(name, 1)
 	var once sync.Once
-	return func(used bool) { once.Do(func() { m.countAwake(name, -1, used) }) }
+	return func(used bool) {
+		once.Do(func() {
+			if used {
+				m.restartIdleTime(name)
+			}
+			m.countAwake(name, -1)
+		})
+	}
 }
 
-func (m *Manager) countAwake(name string, change int, used bool) {
+func (m *Manager) restartIdleTime(name string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if w := m.workspaces[name]; w != nil && w.run != nil {
+		w.run.idleSince = time.Now()
+	}
+}
+
+func (m *Manager) countAwake(name string, change int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.awake[name] += change
 	if m.awake[name] == 0 {
 		delete(m.awake, name)
 	}
-	if w := m.workspaces[name]; w != nil && w.run != nil {
-		if used {
-			w.run.idleSince = time.Now()
-		}
+	if w := m.workspaces[name]; w != nil {
 		m.scheduleExpiry(w)
 	}
 }

@@ -20,7 +20,8 @@ const orphanPatience = 10 * time.Second
 // starts: it pulls the image, makes the workspace, starts its container and waits for its setup, as far as those
 // are still to do. con hears of any wait, and may be nil. The end of ctx ends only the wait.
 func (m *Manager) Acquire(ctx context.Context, name string, user identity.User, kind string, con *console.Console) (*Lease, error) {
-	defer m.KeepAwake(name)(false)
+	m.countAwake(name, 1)
+	defer m.countAwake(name, -1)
 	for {
 		run, err := m.preparedRun(ctx, name, user, con)
 		if errors.Is(err, errDeleted) {
@@ -57,15 +58,15 @@ func (m *Manager) ensureRunning(ctx context.Context, name string, user identity.
 	if err := m.awaitTakeOver(ctx, w); err != nil {
 		return nil, err
 	}
-	started := make(chan *Run, 1)
-	if err := m.change(ctx, w, func(ctx context.Context) error {
-		run, err := m.start(ctx, w, user)
-		started <- run
+	var run *Run
+	err = m.change(ctx, w, func(ctx context.Context) (err error) {
+		run, err = m.start(ctx, w, user)
 		return err
-	}); err != nil {
+	})
+	if err != nil { // the start may be under way still
 		return nil, err
 	}
-	return <-started, nil
+	return run, nil
 }
 
 // usableRun returns a workspace's run if nothing need be done before it is used.

@@ -40,7 +40,7 @@ func (m *Manager) Running(w *Workspace) *Run { return m.look(w).run }
 
 // Status describes a workspace, with what it takes of the host.
 func (m *Manager) Status(w *Workspace) Status {
-	if m.look(w).record.Damage != "" {
+	if now := m.look(w); now.run == nil && now.transition == nil {
 		m.checkDamage(w)
 	}
 	row, run := m.describe(w)

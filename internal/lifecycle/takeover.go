@@ -30,8 +30,11 @@ func (m *Manager) TakeOver() {
 	for _, name := range m.Backend.Orphans() {
 		if m.Find(name) != nil {
 			orphans[name] = true
-		} else if err := m.Backend.Discard(name); err != nil {
-			m.Log.Error("cannot remove the container of a workspace that has gone", "workspace", name, "error", err)
+			continue
+		}
+		m.Log.Warn("removing a container whose workspace has gone from the state directory", "workspace", name)
+		if err := m.Backend.Discard(name); err != nil {
+			m.Log.Error("cannot remove the container", "workspace", name, "error", err)
 		}
 	}
 	names := slices.Concat(m.Backend.Names(), m.Auditor.InheritedWorkspaces())

@@ -25,6 +25,8 @@ type Workspace struct {
 	made   bool
 	// leaving is set when its deletion begins, and deleted when its name is free.
 	leaving, deleted bool
+	// removeFiles is set once it is deleted.
+	removeFiles func(context.Context) error
 	// run is nil unless its container runs under this daemon.
 	run *Run
 	// orphan is set while a container of an earlier daemon waits to be taken over. It says why that has not happened yet.

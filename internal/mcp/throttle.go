@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -20,6 +21,8 @@ const (
 	requestCopies = 4
 	// largeAnswer is what the SDK holds of a result with maxText: five copies, in which escapes can take six bytes for one.
 	largeAnswer = 32 * maxText
+	// answerLag is how long the SDK must have had nothing to write, before a cancelled request counts as one that it will not answer.
+	answerLag = time.Second
 )
 
 // largeAnswerTools can answer with more than usualText.
@@ -40,6 +43,9 @@ type throttle struct {
 	// unanswered has the cost of each request, in bytes, until its answer is written. held is their sum.
 	unanswered map[jsonrpc.ID]int
 	held       int
+	// cancelled are those of them that newer versions of the protocol leave unanswered. quiet releases them.
+	cancelled map[jsonrpc.ID]bool
+	quiet     *time.Timer
 	// writing is set while the client has not taken the SDK's latest message.
 	writing bool
 	closed  bool
@@ -48,8 +54,9 @@ type throttle struct {
 // newThrottle reads from in until that ends, or ctx does.
 func newThrottle(ctx context.Context, in io.Reader, out io.Writer, limit int64) *throttle {
 	admitted, toSDK := io.Pipe()
-	t := &throttle{PipeReader: admitted, out: out, limit: int(limit), unanswered: map[jsonrpc.ID]int{}}
+	t := &throttle{PipeReader: admitted, out: out, limit: int(limit), unanswered: map[jsonrpc.ID]int{}, cancelled: map[jsonrpc.ID]bool{}}
 	t.changed.L = &t.mu
+	t.quiet = time.AfterFunc(answerLag, func() { t.change(t.releaseCancelled) })
 	// Only the end of its input makes the SDK cancel the calls under way.
 	stop := context.AfterFunc(ctx, func() { toSDK.CloseWithError(context.Cause(ctx)) })
 	go func() {
@@ -130,8 +137,11 @@ func (t *throttle) admit(messages []jsonrpc.Message) error {
 	for !t.closed && !t.hasRoom(costs) {
 		t.changed.Wait()
 	}
-	for _, id := range cancelled { // newer versions of the protocol leave these unanswered
-		t.release(id)
+	for _, id := range cancelled {
+		if _, ok := t.unanswered[id]; ok {
+			t.cancelled[id] = true
+			t.quiet.Reset(answerLag)
+		}
 	}
 	for id, cost := range costs {
 		t.unanswered[id] = cost
@@ -180,6 +190,16 @@ func cancelledID(notification *jsonrpc.Request) jsonrpc.ID {
 func (t *throttle) release(id jsonrpc.ID) {
 	t.held -= t.unanswered[id]
 	delete(t.unanswered, id)
+	delete(t.cancelled, id)
+}
+
+// releaseCancelled is called with t.mu held. While a write is stuck, their answers may be waiting behind it.
+func (t *throttle) releaseCancelled() {
+	for id := range t.cancelled {
+		if !t.writing {
+			t.release(id)
+		}
+	}
 }
 
 // Write sends the client one of the SDK's messages, and frees the room of the requests that it answers.
@@ -196,6 +216,9 @@ func (t *throttle) Write(frame []byte) (int, error) {
 			if answer, ok := message.(*jsonrpc.Response); ok {
 				t.release(answer.ID)
 			}
+		}
+		if len(t.cancelled) > 0 {
+			t.quiet.Reset(answerLag)
 		}
 	})
 	return n, err

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -113,9 +114,23 @@ func TestCancelledCallsGiveBackTheirRoom(t *testing.T) {
 		for range 3 {
 			c.send(maxUnanswered, wait)
 			c.send(maxUnanswered, cancel)
+			time.Sleep(answerLag)
 		}
 		if sent := c.sent.Load(); sent != 6*maxUnanswered {
 			t.Errorf("only %d messages were taken", sent)
+		}
+	})
+}
+
+func TestCancellingGivesNoRoomToAClientThatDoesNotRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := connect(t)
+		c.send(1, greeting)
+		c.answers.Scan()
+		c.send(maxUnanswered, read+"\n"+cancel)
+		time.Sleep(time.Hour)
+		if taken := c.sent.Load() - 1; taken > 2 {
+			t.Errorf("%d large requests were taken", taken)
 		}
 	})
 }

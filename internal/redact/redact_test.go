@@ -132,6 +132,7 @@ func TestWhitespaceThatAShellChanges(t *testing.T) {
 		{"\ufeff password", "\ufeff password", "[redacted:T]"},
 		{"first\r\n\r\nsecond\r\n", "first\r \r second\r\n", "[redacted:T]\r\n"},
 		{"pass \t word", "pass word, pass\nword, password", "[redacted:T], [redacted:T], [redacted:T]"},
+		{"pass123 ", "pass123\n", "[redacted:T]\n"},
 		{"a        b", "a b, ab, a        b", "a b, ab, [redacted:T]"}, // too short to be told from other output
 	} {
 		if got := New(map[string]string{"T": c.value}).String(c.printed); got != c.want {

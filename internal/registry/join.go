@@ -26,14 +26,23 @@ func (e *Entry) Join(p *access.Principal, kind string) error {
 	first := false
 	err = e.joined.Do(user.Name+" "+kind, func() error {
 		first = true
-		record := p.Record("session.access", user.Role)
-		record.Workspace, record.Session, record.Kind = e.Workspace, e.ID, kind
-		return e.registry.Auditor.Audit(record, user.Role, "the access to another's session")
+		return e.registry.RecordAccess(p, e.Workspace, e.ID, kind)
 	})
 	if first && err == nil && e.Running() == nil {
-		go e.StoreNote() //nolint:errcheck // a read must not wait for the guest; at worst the next daemon records it again
+		e.noteFile.Request() // a read must not wait for the guest; at worst the next daemon records it again
 	}
 	return err
+}
+
+// RecordAccess is Join for a session of any age, and makes a record each time.
+func (r *Registry) RecordAccess(p *access.Principal, workspace, id, kind string) error {
+	user, err := p.Reach(workspace)
+	if err != nil {
+		return err
+	}
+	record := p.Record("session.access", user.Role)
+	record.Workspace, record.Session, record.Kind = workspace, id, kind
+	return r.Auditor.Audit(record, user.Role, "the access to another's session")
 }
 
 // Typist is someone at a terminal's keyboard. An agent's policy takes hold there before its first key does.

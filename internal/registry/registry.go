@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/internal/access"
 	"github.com/berth-ssh/berth/internal/auditor"
 	"github.com/berth-ssh/berth/internal/backend"
@@ -44,19 +45,19 @@ type Registry struct {
 	kept, tasks map[string][]*Entry
 	// known has those of all four, by ID.
 	known map[string]*Entry
-	// inherited has the workspace of each session that is still to be taken over.
-	inherited map[string]string
+	// inherited has, by ID, the open of each session that is still to be taken over.
+	inherited map[string]audit.Record
 }
 
 // New returns a registry that has no session yet. Call TakeOver for each workspace.
 func New(options Options) *Registry {
 	r := &Registry{
 		Options: options, live: map[string]*Entry{}, kept: map[string][]*Entry{}, tasks: map[string][]*Entry{},
-		known: map[string]*Entry{}, inherited: map[string]string{},
+		known: map[string]*Entry{}, inherited: map[string]audit.Record{},
 	}
 	for _, workspace := range r.Auditor.InheritedWorkspaces() {
 		for _, open := range r.Auditor.Inherited(workspace, openEvent) {
-			r.inherited[open.Session] = workspace
+			r.inherited[open.Session] = open
 		}
 	}
 	return r
@@ -77,7 +78,7 @@ func (r *Registry) Find(id string) (e *Entry, workspace string) {
 	if e := r.known[id]; e != nil {
 		return e, e.Workspace
 	}
-	return nil, r.inherited[id]
+	return nil, r.inherited[id].Workspace
 }
 
 // Live lists the sessions that still have processes, oldest first.

@@ -1,8 +1,11 @@
 package registry
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
+	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/internal/session"
 )
 
@@ -18,7 +21,22 @@ func (r *Registry) Revoke(connections map[string]*session.Cause) {
 			}
 		})
 	}
+	for _, open := range r.awaitingTakeOver() {
+		if !r.Access.Settings().Backs(open) {
+			ends.Go(func() {
+				if err := r.Backend.KillSession(open.Workspace, open.Session); err != nil {
+					r.Log.Error("cannot kill a revoked session", "session", open.Session, "error", err)
+				}
+			})
+		}
+	}
 	ends.Wait()
+}
+
+func (r *Registry) awaitingTakeOver() []audit.Record {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Values(r.inherited))
 }
 
 // enforce kills a session whose owner has lost the right to it. What an ended

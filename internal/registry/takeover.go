@@ -44,7 +44,9 @@ func (r *Registry) TakeOver(workspace string, run *lifecycle.Run) error {
 			r.closeLost(open)
 		}
 	}
-	r.locked(func() { maps.DeleteFunc(r.inherited, func(_, in string) bool { return in == workspace }) })
+	r.locked(func() {
+		maps.DeleteFunc(r.inherited, func(_ string, open audit.Record) bool { return open.Workspace == workspace })
+	})
 	return nil
 }
 

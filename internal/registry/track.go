@@ -77,7 +77,7 @@ func (r *Registry) ended(e *Entry, outcome session.Outcome) {
 	case <-e.process.Gone():
 	default:
 		e.editNote(func(n *note) { n.Outcome = &outcome })
-		go e.StoreNote() //nolint:errcheck // the end must not wait for a guest that does not read; at worst it is listed as lost
+		e.noteFile.Request() // the end must not wait for a guest that does not read; at worst it is listed as lost
 	}
 	if e.Diary != nil {
 		e.Diary.end(outcome)

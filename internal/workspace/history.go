@@ -14,6 +14,7 @@ import (
 	"github.com/berth-ssh/berth/internal/journal"
 	"github.com/berth-ssh/berth/internal/names"
 	"github.com/berth-ssh/berth/internal/problem"
+	"github.com/berth-ssh/berth/internal/registry"
 )
 
 // ParseSince reads a time, or how long ago it was. "" is the zero time.
@@ -103,12 +104,27 @@ func (c *Caller) Recording(id string, to io.Writer) error {
 	if _, err := c.User(); err != nil {
 		return err
 	}
+	id = strings.ToLower(id)
 	for _, w := range c.core.lifecycle.List() {
 		if j, _ := c.At(w.Name).journalOf(); j != nil {
-			if err := j.Recording(strings.ToLower(id), to); !errors.Is(err, fs.ErrNotExist) {
+			if !j.HasRecording(id) {
+				continue
+			}
+			if err := c.joinRecording(w.Name, id); err != nil {
+				return err
+			}
+			if err := j.Recording(id, to); !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
 	}
 	return fmt.Errorf("there is no recording %.40q in the journals of your workspaces; make one with `berth open --record`", id)
+}
+
+// joinRecording records the reading of a terminal. Of one that berth has forgotten, it records every reading.
+func (c *Caller) joinRecording(workspace, id string) error {
+	if e, _ := c.core.registry.Find(id); e != nil {
+		return e.Join(c.Principal, registry.Read)
+	}
+	return c.core.registry.RecordAccess(c.Principal, workspace, id, registry.Read)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/berth-ssh/berth/internal/backend"
@@ -145,6 +146,19 @@ func (b *Backend) Adopt(ctx context.Context, name string) (backend.Container, er
 		return nil, backend.ErrDead
 	}
 	return c.connect(), nil
+}
+
+// KillSession implements backend.Backend.
+func (b *Backend) KillSession(orphan, id string) error {
+	if c := b.Container(orphan); c != nil {
+		for _, program := range c.Programs() {
+			if program.ID == id {
+				program.finish(backend.Exit{Signal: syscall.SIGKILL})
+				program.endTree()
+			}
+		}
+	}
+	return nil
 }
 
 // Discard implements backend.Backend.

@@ -3,6 +3,7 @@ package local
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -43,19 +44,29 @@ func (b *Backend) recordDamage(name string, err error) string {
 // filesDamage keeps a workspace from starting with an empty home or disk in place of one that has gone.
 func (b *Backend) filesDamage(name string) string {
 	const restore = "restore it from a backup"
-	home, err := os.Lstat(b.dir.Home(name))
-	if err != nil {
-		return b.damage(name, b.dir.Home(name), "is missing", restore)
+	switch err := checkDisk(b.dir.Disk(name)); {
+	case err == nil:
+		return ""
+	case !errors.Is(err, fs.ErrNotExist):
+		return b.damage(name, b.dir.Disk(name), "is damaged", "repair it with e2fsck, "+restore)
 	}
-	// When the files move into a disk, the home directory is replaced by one that only the daemon can enter.
-	movedIn := os.Geteuid() == 0 && ownerOf(home) == 0 && home.Mode().Perm() == 0o700
-	switch disk, err := os.Stat(b.dir.Disk(name)); {
-	case err == nil && disk.Size() == 0:
-		return b.damage(name, b.dir.Disk(name), "is empty, and should hold the files", restore)
-	case err != nil && movedIn:
+	switch home, err := os.Lstat(b.dir.Home(name)); {
+	case err != nil:
+		return b.damage(name, b.dir.Home(name), "is missing", restore)
+	case os.Geteuid() == 0 && ownerOf(home) == 0 && isEmpty(b.dir.Home(name)): // as the files leave it when they move into a disk
 		return b.damage(name, b.dir.Disk(name), "is missing, and holds the files", restore)
 	}
 	return ""
+}
+
+func isEmpty(path string) bool {
+	dir, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	_, err = dir.Readdirnames(1)
+	return errors.Is(err, io.EOF)
 }
 
 func (b *Backend) damage(name, path, how, mend string) string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"sync"
 
 	"github.com/berth-ssh/berth/container"
@@ -46,6 +47,9 @@ func Open(dir *state.Dir, log *slog.Logger) (*Backend, error) {
 	if err != nil {
 		return nil, err
 	}
+	if b.runtime.Displaced() {
+		log.Warn("workspaces still run from a state directory that was moved away from here; start a daemon on its new path to take them over")
+	}
 	b.images, err = openImages(dir, b.runtime)
 	if err != nil {
 		return nil, err
@@ -84,6 +88,9 @@ func (b *Backend) Start(ctx context.Context, name string, cfg *config.Config) (b
 		return nil, err
 	}
 	b.ranges.take(record.FirstID) // its file may have been restored
+	if _, err := os.Lstat(b.dir.Disk(name)); err == nil {
+		_ = os.Mkdir(b.dir.Home(name), 0o700) // in case it has gone: beside a disk it is empty
+	}
 	settings := cfg.Workspace(name)
 	spec := container.Spec{
 		Name: name, Home: b.dir.Home(name), System: b.dir.System(name), FirstID: record.FirstID,
@@ -119,6 +126,9 @@ func (b *Backend) Adopt(ctx context.Context, name string) (backend.Container, er
 	box, err := b.runtime.AdoptContext(ctx, name, b.dir.Home(name))
 	return b.wrap(name, box, err)
 }
+
+// KillSession implements backend.Backend.
+func (b *Backend) KillSession(orphan, id string) error { return b.runtime.Kill(orphan, id) }
 
 // Discard implements backend.Backend.
 func (b *Backend) Discard(name string) error { return b.runtime.Remove(name) }

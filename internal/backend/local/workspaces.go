@@ -60,6 +60,9 @@ func (b *Backend) firstID(name string) int {
 	if home, err := os.Lstat(b.dir.Home(name)); err == nil && ownerOf(home) > firstHostID {
 		return ownerOf(home) - container.UserID
 	}
+	if owner := ownerOnDisk(b.dir.Disk(name)); owner > firstHostID {
+		return owner - container.UserID
+	}
 	return 0
 }
 
