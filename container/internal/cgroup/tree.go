@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/opencontainers/cgroups"
+	v1 "github.com/opencontainers/cgroups/fs"
 	"github.com/opencontainers/cgroups/fscommon"
 	"golang.org/x/sys/unix"
 )
@@ -39,6 +40,11 @@ func Check() error {
 	}
 	// The library keeps the descriptor that its first read opens. That must not come from a passing mount namespace.
 	_, _ = cgroups.ReadFile(Tree("").dir(""), "cgroup.controllers")
+	// Its first Set on cgroup v1 fills a global without a lock, which two starts would race for. This one has nothing to write.
+	nothing := &cgroups.Resources{SkipDevices: true}
+	if manager, err := v1.NewManager(&cgroups.Cgroup{Resources: nothing}, map[string]string{}); err == nil {
+		_ = manager.Set(nothing)
+	}
 	return nil
 }
 
