@@ -39,11 +39,13 @@ type Record struct {
 	// Request is the ID of a request for approval, and Approver who answered it.
 	Request  string `json:"request,omitempty"`
 	Approver string `json:"approver,omitempty"`
+	// Checkpoint is the ID of one that was added, removed, restored or forked, or that can take an undo back.
+	Checkpoint string `json:"checkpoint,omitempty"`
 	// By is who ordered a change or an end.
 	By          string `json:"by,omitempty"`
 	CommandHash string `json:"command_hash,omitempty"`
 	// Count is the logins that an auth.refused stands for, the forwards that a
-	// forward.close ends, or the bytes that an audit.repair dropped.
+	// forward.close ends, the bytes that an audit.repair dropped, or a number of files or checkpoints.
 	Count int64 `json:"count,omitempty"`
 	// Through and ThroughHash name the last record that an audit.prune removed.
 	Through     uint64 `json:"through,omitempty"`

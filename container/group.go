@@ -49,6 +49,7 @@ func (p *Process) removeGroup() bool {
 	if p.container.runtime.noCgroups {
 		return !p.launching && (p.gate == nil || hungUp) && p.group.Remove()
 	}
+	p.readCPU() // for the last time, it may be
 	if hungUp {
 		p.container.removeLater(p.group, removeDelay)
 	}

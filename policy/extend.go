@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,6 +22,8 @@ type Changes struct {
 	Families map[string]Verdict
 	// SFTP is "allow", "read-only" or "block". Empty changes nothing.
 	SFTP string
+	// Undoable is Allow or Ask; see [Policy.AllowsUndoable]. Empty changes nothing.
+	Undoable Verdict
 }
 
 // Extend returns a new policy, which is p with changes. Rules accumulate, and name
@@ -33,6 +36,10 @@ func (p *Policy) Extend(name string, changes Changes) (*Policy, error) {
 		return nil, errors.New("there is no policy to extend; start from one of: " + strings.Join(Names(), ", "))
 	}
 	q := &Policy{families: maps.Clone(p.families), allow: slices.Clone(p.allow), restrictions: slices.Clone(p.restrictions), sftp: p.sftp}
+	q.undoable = cmp.Or(changes.Undoable, p.undoable)
+	if q.undoable != Allow && q.undoable != Ask {
+		return nil, fmt.Errorf("undoable cannot be %q; use allow or ask", changes.Undoable)
+	}
 	switch changes.SFTP {
 	case "":
 	case sftpAllow, sftpReadOnly, sftpBlock:

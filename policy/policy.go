@@ -32,6 +32,8 @@ type Decision struct {
 	Rule string `json:"rule"`
 	// Reason is one lower-case clause, with no full stop.
 	Reason string `json:"reason"`
+	// Undoable says that the verdict is Ask only for harm within the workspace, which a copy of its files can take back.
+	Undoable bool `json:"undoable,omitempty"`
 }
 
 // A Policy gives each family of commands a verdict, and may have rules of its
@@ -44,6 +46,8 @@ type Policy struct {
 	// restrictions are the ask and block rules.
 	restrictions []restriction
 	sftp         string
+	// undoable is Allow or Ask.
+	undoable Verdict
 }
 
 // The values of [Policy.SFTP].
@@ -62,20 +66,20 @@ func Names() []string {
 func Named(name string) (*Policy, error) {
 	switch name {
 	case "guarded":
-		return &Policy{sftp: sftpAllow, families: map[string]Verdict{
+		return &Policy{sftp: sftpAllow, undoable: Allow, families: map[string]Verdict{
 			rules.Irreversible:   Ask,
 			rules.Unclassifiable: Ask,
 			rules.Unlisted:       Allow,
 		}}, nil
 	case "people":
-		return &Policy{sftp: sftpAllow, families: map[string]Verdict{
+		return &Policy{sftp: sftpAllow, undoable: Allow, families: map[string]Verdict{
 			rules.PipeToShell:    Allow,
 			rules.Irreversible:   Allow,
 			rules.Unclassifiable: Allow,
 			rules.Unlisted:       Allow,
 		}}, nil
 	case "strict":
-		return &Policy{sftp: sftpReadOnly, families: map[string]Verdict{
+		return &Policy{sftp: sftpReadOnly, undoable: Ask, families: map[string]Verdict{
 			rules.Irreversible:   Ask,
 			rules.Unclassifiable: Ask,
 			rules.Unlisted:       Ask,

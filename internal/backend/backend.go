@@ -28,10 +28,13 @@ type Backend interface {
 	Describe(name string) Workspace
 	// Create makes an empty workspace, with its directory in the state directory.
 	Create(Workspace) error
+	// Fork is Create, with the files of one of another workspace's checkpoints.
+	Fork(ctx context.Context, w Workspace, source, checkpoint string) error
 	// Delete frees the name of a stopped workspace. purge then removes the files; what it leaves, the next daemon removes.
 	Delete(name string) (purge func(context.Context) error, err error)
 	// DiskUsage is the space that a workspace takes, as last measured.
 	DiskUsage(name string) int64
+	Checkpoints(name string) Checkpoints
 	// TaskOutput is what a task printed that ended under an earlier daemon.
 	TaskOutput(workspace, id string) *scrollback.Buffer
 
@@ -87,6 +90,8 @@ type Container interface {
 
 	// Start starts a process. The error can be a *LimitError or a *DirError.
 	Start(Command) (Process, error)
+	// Files opens its files. mounts say which of its mounts are covered. The error can be an *UnmetError.
+	Files(mounts []config.Mount) (Files, error)
 	// Dial and Listen work inside, as the workspace's user. network is "tcp" or "unix". handle must not block.
 	Dial(network, address string) (Conn, error)
 	Listen(network, address string, handle func(Listener, Conn)) (Listener, error)

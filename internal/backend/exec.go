@@ -20,6 +20,8 @@ type Exec interface {
 	Marks() ([]string, error)
 	// Mark puts a label on the process and on all that descend from it from now on, under whichever daemon.
 	Mark(label string) error
+	// AfterExit has f called when the process or its container has ended. Call it before the answer.
+	AfterExit(f func()) error
 
 	// Say writes a line to the process's standard error, and reports whether that leads to the session's client.
 	Say(line string) (delivered bool)

@@ -96,6 +96,7 @@ type Process interface {
 	// Signal signals the first process's group, and SignalForeground the job that has the terminal, if there is one.
 	Signal(syscall.Signal) error
 	SignalForeground(syscall.Signal) error
+	Effort() Effort
 	// Kill ends every process that it started, however that detached, and waits for them.
 	Kill() error
 

@@ -27,6 +27,8 @@ type Filesystem struct {
 type Mount struct {
 	Host, At string
 	ReadOnly bool
+	// Checkpoint says that checkpoints cover it.
+	Checkpoint bool
 }
 
 func (c *Config) filesystemFields(l *layer) fields {
@@ -58,10 +60,15 @@ func (v value) mounts() (mounts []Mount) {
 		}
 		var m Mount
 		item.table(fields{
-			"host":      func(v value) { m.Host = v.path() },
-			"at":        func(v value) { m.At = parsed(v, parseMountPoint) },
-			"read_only": func(v value) { m.ReadOnly = v.flag() },
+			"host":       func(v value) { m.Host = v.path() },
+			"at":         func(v value) { m.At = parsed(v, parseMountPoint) },
+			"read_only":  func(v value) { m.ReadOnly = v.flag() },
+			"checkpoint": func(v value) { m.Checkpoint = v.flag() },
 		})
+		if m.Checkpoint && m.At != "" && !names.Within(m.At, "/workspace") {
+			v.fail("checkpoints cover only /workspace, so they cannot cover %s; mount it there, or leave `checkpoint` out", m.At)
+		}
+		m.Checkpoint = m.Checkpoint && !m.ReadOnly // nothing in the workspace can change that, or take a change back
 		if m.At != "" && slices.ContainsFunc(mounts, func(other Mount) bool { return other.At == m.At }) {
 			v.fail("two are at %s", m.At)
 		}

@@ -123,6 +123,7 @@ func readPolicy(name string, result *policy.Policy, table value) *policy.Policy 
 		"allow":    rules(func(rule []string) policy.Changes { return policy.Changes{Allow: rule} }),
 		"ask":      rules(func(rule []string) policy.Changes { return policy.Changes{Ask: rule} }),
 		"block":    rules(func(rule []string) policy.Changes { return policy.Changes{Block: rule} }),
+		"undoable": func(v value) { apply(v, v.line(), policy.Changes{Undoable: policy.Verdict(v.choice("allow", "ask"))}) },
 		"sftp":     func(v value) { apply(v, v.line(), policy.Changes{SFTP: v.choice("allow", "read-only", "block")}) },
 	})
 	return result

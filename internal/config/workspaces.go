@@ -24,10 +24,11 @@ type Workspace struct {
 	AgentPrograms map[string]string
 	Journal       bool
 	// Image is "" for the host's own.
-	Image      string
-	Filesystem Filesystem
-	Network    Network
-	Setup      Setup
+	Image       string
+	Filesystem  Filesystem
+	Network     Network
+	Setup       Setup
+	Checkpoints Checkpoints
 }
 
 // layer is one table of workspace settings. [defaults] has no pattern.
@@ -39,7 +40,7 @@ type layer struct {
 // Workspace returns a workspace's settings: the most specific table wins, key by key.
 func (c *Config) Workspace(name string) Workspace {
 	w := Workspace{
-		Network: c.Egress.Default, Memory: 2 << 30, Pids: 1024, IdleTimeout: time.Hour,
+		Network: c.Egress.Default, Memory: 2 << 30, Pids: 1024, IdleTimeout: time.Hour, Checkpoints: defaultCheckpoints(),
 		Env: map[string]string{}, Secrets: map[string]string{}, AgentPrograms: defaultAgentPrograms(),
 	}
 	for _, layer := range c.layers {
@@ -95,7 +96,7 @@ func (c *Config) readLayer(pattern string, table value) {
 		"max_lifetime": setting(&l, value.timeout,
 			func(w *Workspace, d time.Duration) { w.MaxLifetime = d }),
 	}
-	for _, more := range []fields{c.imageFields(&l), c.filesystemFields(&l), c.networkFields(&l), setupFields(&l)} {
+	for _, more := range []fields{c.imageFields(&l), c.filesystemFields(&l), c.networkFields(&l), setupFields(&l), checkpointFields(&l)} {
 		maps.Copy(known, more)
 	}
 	table.table(known)

@@ -1,7 +1,10 @@
 // Package flush writes something that many goroutines change, without a lock held across the write.
 package flush
 
-import "sync"
+import (
+	"context"
+	"sync"
+)
 
 // Writer runs its write function once at a time. Callers who come during one write share the next.
 type Writer struct {
@@ -26,6 +29,17 @@ func (w *Writer) Flush() error {
 	r := w.join()
 	<-r.done
 	return r.err
+}
+
+// FlushContext is Flush, which stops waiting when ctx ends. The write goes on.
+func (w *Writer) FlushContext(ctx context.Context) error {
+	r := w.join()
+	select {
+	case <-r.done:
+		return r.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // Request is Flush for a change that may be lost. It does not wait.

@@ -16,6 +16,7 @@ import (
 	"github.com/berth-ssh/berth/internal/judge"
 	"github.com/berth-ssh/berth/internal/lifecycle"
 	"github.com/berth-ssh/berth/internal/registry"
+	"github.com/berth-ssh/berth/internal/timeline"
 )
 
 // maxRefusals is how many of a session's refusals are recorded each minute. A loop could cause thousands.
@@ -23,9 +24,10 @@ const maxRefusals = 60
 
 // Gate is safe for concurrent use, once its exported fields are set.
 type Gate struct {
-	Access *access.Access
-	Judge  *judge.Judge
-	Log    *slog.Logger
+	Access   *access.Access
+	Judge    *judge.Judge
+	Timeline *timeline.Timeline
+	Log      *slog.Logger
 	// Inside answers `berth ARGS` for a process in a container, and returns the exit code.
 	Inside func(ctx context.Context, run *lifecycle.Run, args []string, stdout, stderr io.Writer) int
 
@@ -56,8 +58,8 @@ func (g *Gate) Guard(e *registry.Entry) func(backend.Exec) {
 type guarded struct {
 	gate  *Gate
 	entry *registry.Entry
-	// approved are the execs that used an approval, and journaled those that are in the journal.
-	approved, journaled approval.Attempts
+	// approved are the execs that used an approval, and begun those that began a command of an agent's program.
+	approved, begun approval.Attempts
 
 	mu            sync.Mutex
 	refusals      int

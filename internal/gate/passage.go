@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/journal"
@@ -27,16 +28,17 @@ type passage struct {
 	programs []string
 	starts   string
 	// policies has the policy of each agent's program.
-	policies map[string]string
+	policies    map[string]string
+	checkpoints config.Checkpoints
 }
 
 // check answers one execve. It is on the path of every program of every build, so whatever waits or
 // reads /proc happens only once a policy has objected, and in a goroutine that ends with the process.
 func (s *guarded) check(x backend.Exec) {
-	program := x.Program()
+	program, settings := x.Program(), s.gate.Access.Config().Workspace(s.entry.Workspace)
 	p := &passage{
 		Exec: x, guarded: s, dir: program.Dir, readings: Readings(program.Path, program.Args),
-		policies: s.gate.Access.Config().Workspace(s.entry.Workspace).AgentPrograms,
+		policies: settings.AgentPrograms, checkpoints: settings.Checkpoints,
 	}
 	var err error
 	p.programs, err = x.Marks()
@@ -56,28 +58,32 @@ func (s *guarded) check(x backend.Exec) {
 	if direct && q.Verdict != policy.Allow && OriginOf(x.Starters(), p.programs) == Other {
 		q = p.strictest(false)
 	}
-	if q.Verdict == policy.Allow {
-		p.allow()
-	} else {
+	s.entry.Actor.Executed(len(p.programs) > 0)
+	switch {
+	case q.Verdict != policy.Allow:
 		go p.stop(q)
+	case s.entry.Lifted() && len(s.entry.Run.Container.MountPoints()) > 0:
+		go p.recheck()
+	case p.beginsCommand():
+		go p.begin()
+	default:
+		p.Allow()
 	}
 }
 
 // strictest returns the strictest ruling among all whose policies hold in the process. Among equals, an agent's is taken.
 func (p *passage) strictest(direct bool) (worst judge.Question) {
 	e, settings := p.entry, p.gate.Access.Settings()
-	rank := func(v policy.Verdict) int {
-		return slices.Index([]policy.Verdict{policy.Allow, policy.Ask, policy.Block}, v)
-	}
 	consider := func(user identity.User, program, policyName string) {
 		rules := settings.Config.Policies[policyName] // nil, which blocks, if it is no longer there
 		for _, args := range p.readings {
-			ruling := rules.Judge(policy.Request{
+			q := judge.Weigh(rules, policy.Request{
 				Args: args, Indirect: !direct, Dir: p.dir, Mounts: e.Run.Container.MountPoints(), List: p.List,
 				Remembered: p.gate.Judge.Remembered(user.Name, e.Workspace),
-			})
-			if r := rank(ruling.Verdict); r > rank(worst.Verdict) || r == rank(worst.Verdict) && (user.Name != worst.User.Name || program != worst.Program) {
-				worst = judge.Question{Ruling: ruling, User: user, Program: program}
+			}, p.checkpoints)
+			q.User, q.Program = user, program
+			if r := rank(q); r > rank(worst) || r == rank(worst) && (user.Name != worst.User.Name || program != worst.Program) {
+				worst = q
 			}
 		}
 	}
@@ -94,16 +100,28 @@ func (p *passage) strictest(direct bool) (worst judge.Question) {
 	return worst
 }
 
-func (p *passage) allow() {
-	if p.starts != "" && !slices.Contains(p.programs, p.starts) {
-		if err := p.Mark(p.starts); err != nil {
-			go p.refuse(p.fault("put "+p.starts+" under its policy", err))
-			return
-		}
-	} else if len(p.programs) > 0 && p.starts == "" && p.entry.Diary != nil {
-		p.journalStart()
+// rank orders questions by how much they ask.
+func rank(q judge.Question) int {
+	switch {
+	case q.Verdict == policy.Block:
+		return 4
+	case q.Verdict == policy.Ask && !q.Liftable:
+		return 3
+	case q.Verdict == policy.Ask:
+		return 2
+	case q.Verdict == policy.Allow:
+		return 1
 	}
-	p.Allow()
+	return 0
+}
+
+// allow may wait.
+func (p *passage) allow() {
+	if p.beginsCommand() {
+		p.begin()
+	} else {
+		p.Allow()
+	}
 }
 
 // stop deals with an exec to which a policy objects.
@@ -124,6 +142,11 @@ func (p *passage) stop(q judge.Question) {
 	}
 	q.Record.User, q.Record.Role, q.Record.CommandHash = q.User.Name, string(q.User.Role), p.gate.Judge.Hash(q.Text)
 
+	if q.Liftable && p.lift(&q) {
+		p.allow()
+		return
+	}
+
 	var err error
 	recorded := p.mayRecordRefusal()
 	switch {
@@ -139,8 +162,11 @@ func (p *passage) stop(q judge.Question) {
 		return
 	}
 	// An exec that was held when the daemon stopped comes again under the next.
-	if ending := e.Run.Ending(); recorded && e.Diary != nil && (ending == nil || !ending.GoesOn) {
-		e.Diary.Add(judge.AsRefused(p.journalEntry(q.User, q.Program), err))
+	if ending := e.Run.Ending(); recorded && (ending == nil || !ending.GoesOn) {
+		e.Actor.Refused(p.author(q))
+		if e.Diary != nil {
+			e.Diary.Add(judge.AsRefused(p.journalEntry(q.User, q.Program), err))
+		}
 	}
 	p.refuse(err)
 }
@@ -172,12 +198,7 @@ func (p *passage) hold(q judge.Question) error {
 		return p.fault("hold the program", err)
 	}
 	defer release()
-	err = p.gate.Judge.Ask(ctx, q, func(line string) {
-		// Whoever waits for a script must not be left wondering because the script hides its errors.
-		if !p.Say("berth: " + line) {
-			e.Tell(line)
-		}
-	})
+	err = p.gate.Judge.Ask(ctx, q, p.tell)
 	if err != nil {
 		return err
 	}
@@ -185,6 +206,13 @@ func (p *passage) hold(q judge.Question) error {
 	e.Passes.Add(caller, q.Seen...)
 	_ = e.StoreNote() // at worst, the next daemon asks again
 	return nil
+}
+
+// tell gives a line to whoever waits for the process. They must not be left wondering because a script hides its errors.
+func (p *passage) tell(line string) {
+	if !p.Say("berth: " + line) {
+		p.entry.Tell(line)
+	}
 }
 
 func (p *passage) fault(action string, err error) error {
@@ -205,18 +233,5 @@ func (p *passage) journalEntry(user identity.User, program string) journal.Entry
 	return journal.Entry{
 		Time: time.Now(), User: user.Name, By: journal.By(user.Role == identity.Agent || program != ""), Program: program, Source: "gate",
 		Command: judge.Quote(p.readings[0], secrets), Directory: secrets.String(p.dir),
-	}
-}
-
-// journalStart notes a program that an agent's program starts. The gate does not see it end.
-func (p *passage) journalStart() {
-	if OriginOf(p.Starters(), p.programs) != Agent {
-		return
-	}
-	if caller, err := p.Caller(); err == nil && !p.journaled.Has(caller, p.readings[0]) {
-		p.journaled.Add(caller, p.readings[0])
-		entry := p.journalEntry(identity.User{Name: p.entry.User}, p.programs[len(p.programs)-1])
-		entry.Reason = "started"
-		p.entry.Diary.Add(entry)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-ssh/berth/internal/access"
 	"github.com/berth-ssh/berth/internal/approval"
 	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/journal"
 	"github.com/berth-ssh/berth/internal/problem"
@@ -36,9 +37,33 @@ type Question struct {
 	Dir, Text string
 	// Args are those of a program at the gate, which Text quotes.
 	Args []string
+	// Liftable says that a checkpoint can take the place of a person's approval. NotLifted is why none has.
+	Liftable  bool
+	NotLifted error
 }
 
-func (q Question) why() string { return fmt.Sprintf("%s: %s", q.Family, q.Reason) }
+func (q Question) why() string { return fmt.Sprintf("%s: %s", q.Family, q.reason()) }
+
+func (q Question) reason() string {
+	if q.NotLifted == nil {
+		return q.Reason
+	}
+	return fmt.Sprintf("%s, and no checkpoint covers it: %v", q.Reason, q.NotLifted)
+}
+
+// Weigh returns the question of a ruling under a policy, in a workspace with these settings.
+func Weigh(rules *policy.Policy, request policy.Request, checkpoints config.Checkpoints) Question {
+	q := Question{Ruling: rules.Judge(request)}
+	q.Liftable = q.Undoable && rules.AllowsUndoable() && checkpoints.Mode != config.CheckpointsOff
+	return q
+}
+
+// Lift records that a command runs without approval, since a checkpoint covers it.
+func (j *Judge) Lift(q Question) error {
+	r := q.Record
+	r.Event, r.Family, r.Rule = "policy.lifted", q.Family, q.Rule
+	return j.auditor.Audit(r, q.User.Role, "the command")
+}
 
 // Quote returns the command that a shell would turn into args. Quoting can change how a secret is spelled, so it comes after redacting.
 func Quote(args []string, secrets *redact.Set) string {
@@ -124,7 +149,7 @@ func (j *Judge) request(q Question) approval.Request {
 	}
 	return approval.Request{
 		Kind: approval.Approval, Workspace: q.Record.Workspace, User: q.User.Name, Program: q.Program, Session: q.Record.Session,
-		Directory: asText(secrets.String(q.Dir)), Command: asText(command), Family: q.Family, Rule: q.Rule, Reason: q.Reason, Shapes: q.Shapes,
+		Directory: asText(secrets.String(q.Dir)), Command: asText(command), Family: q.Family, Rule: q.Rule, Reason: q.reason(), Shapes: q.Shapes,
 	}
 }
 

@@ -36,6 +36,8 @@ type Hooks struct {
 	// TakeOver is given what the last daemon left of a workspace: its container, or nil if that has gone.
 	// If it fails, it releases the container, which is then adopted again.
 	TakeOver func(workspace string, run *Run) error
+	// Ended is called when a container has stopped and has no lease left, or has been left to the next daemon. It may be slow.
+	Ended func(run *Run, goesOn bool)
 	// Deleted is called before the name can be used again.
 	Deleted func(workspace string)
 	// StartTask starts `setup` or `on_start`. FindTask finds one that an earlier daemon started.

@@ -63,10 +63,12 @@ func (m *Manager) detach(w *Workspace, ending Ending) (rest func() error) {
 		told.Wait()
 		if ending.GoesOn {
 			r.Container.Release()
+			m.Ended(r, true)
 			return nil
 		}
 		err := r.Container.Stop()
 		r.leased.Wait() // whatever used the container has failed by now
+		m.Ended(r, false)
 		m.Auditor.AuditDeferred(stopped)
 		if err != nil {
 			return m.fault("remove all of the container of "+w.Name, w.Name, err)

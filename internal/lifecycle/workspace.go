@@ -79,6 +79,12 @@ func (m *Manager) claim(name string, user identity.User) (w *Workspace, made boo
 	if w := m.workspaces[name]; w != nil {
 		return w, w.made, nil
 	}
+	w, err = m.reserve(name, user)
+	return w, false, err
+}
+
+// reserve takes a name that is free. m.mu is held.
+func (m *Manager) reserve(name string, user identity.User) (*Workspace, error) {
 	own := 0
 	for _, w := range m.workspaces {
 		if w.record.Creator == user.Name {
@@ -86,11 +92,10 @@ func (m *Manager) claim(name string, user identity.User) (w *Workspace, made boo
 		}
 	}
 	if err := access.MayMake(user, own); err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	w = m.newWorkspace(backend.Workspace{Name: name, Creator: user.Name, Created: time.Now().UTC()})
-	m.workspaces[name] = w
-	return w, false, nil
+	m.workspaces[name] = m.newWorkspace(backend.Workspace{Name: name, Creator: user.Name, Created: time.Now().UTC()})
+	return m.workspaces[name], nil
 }
 
 // create is a transition.

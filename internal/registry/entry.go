@@ -13,6 +13,7 @@ import (
 	"github.com/berth-ssh/berth/internal/lifecycle"
 	"github.com/berth-ssh/berth/internal/redact"
 	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/timeline"
 )
 
 // openEvent is the record of a session's start.
@@ -25,6 +26,8 @@ type Entry struct {
 	Owner *access.Principal
 	Open  audit.Record
 	Run   *lifecycle.Run
+	// Actor is its part in the workspace's timeline.
+	Actor *timeline.Actor
 	// Secrets are those that it started with.
 	Secrets *redact.Set
 	// Diary is nil unless it is journaled.

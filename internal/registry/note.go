@@ -25,6 +25,7 @@ type note struct {
 	Writers []string        `json:"writers,omitempty"`
 	Joined  []string        `json:"joined,omitempty"`
 	Passes  []approval.Pass `json:"passes,omitempty"`
+	Lifted  bool            `json:"lifted,omitempty"`
 	Parked  time.Time       `json:"parked,omitzero"`
 	// Outcome is set if the session has ended and left processes behind.
 	Outcome   *session.Outcome `json:"outcome,omitempty"`
@@ -53,3 +54,6 @@ func (e *Entry) encodeNote() []byte {
 
 // StoreNote gives the container the session's present note. Whatever must also hold under the next daemon may not go ahead if that fails.
 func (e *Entry) StoreNote() error { return e.noteFile.Flush() }
+
+// Lifted reports whether the session started without approval because a checkpoint covered it.
+func (e *Entry) Lifted() bool { return e.note.Lifted } // which never changes

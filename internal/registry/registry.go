@@ -13,15 +13,17 @@ import (
 	"github.com/berth-ssh/berth/internal/auditor"
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/state"
+	"github.com/berth-ssh/berth/internal/timeline"
 )
 
 // Options are what a Registry works with.
 type Options struct {
-	Backend backend.Backend
-	Dir     *state.Dir
-	Access  *access.Access
-	Auditor *auditor.Auditor
-	Log     *slog.Logger
+	Backend  backend.Backend
+	Dir      *state.Dir
+	Access   *access.Access
+	Auditor  *auditor.Auditor
+	Timeline *timeline.Timeline
+	Log      *slog.Logger
 	Hooks
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/scrollback"
 	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/timeline"
 )
 
 // Spec is a session that has been allowed, and whose Open is in the trail.
@@ -20,6 +21,9 @@ type Spec struct {
 	Info  session.Info
 	Owner *access.Principal
 	Open  audit.Record
+	// Actor has entered the timeline. Lifted says that a checkpoint has taken the place of a person's approval.
+	Actor  *timeline.Actor
+	Lifted bool
 	// Command needs no ID and no Output.
 	Command backend.Command
 	// Awaited says that the caller is about to call ServeClient.
@@ -33,22 +37,24 @@ type Spec struct {
 	Journaled *Journaled
 }
 
-// Start starts a session. It takes over the lease and the closing of the record, also if it fails. The error is for the user, or a *backend.DirError.
+// Start starts a session. It takes over the lease, the actor and the closing of the record, also if it fails. The error is for the user, or a *backend.DirError.
 func (r *Registry) Start(lease *lifecycle.Lease, spec Spec) (*Entry, error) {
-	n := note{Info: spec.Info, Open: spec.Open, Proof: spec.Owner.Proof(), Journaled: spec.Journaled, Secrets: map[string][]byte{}}
+	n := note{Info: spec.Info, Open: spec.Open, Proof: spec.Owner.Proof(), Journaled: spec.Journaled, Lifted: spec.Lifted, Secrets: map[string][]byte{}}
 	for name, value := range spec.Secrets {
 		n.Secrets[name] = []byte(value)
 	}
 	e := r.newEntry(lease.Run, spec.Owner, n)
-	e.lease = lease
+	e.lease, e.Actor = lease, spec.Actor
 	e.Passes.Add("", spec.Approved...)
 	if err := r.startProcess(e, spec); err != nil {
 		r.removeTask(spec.Info)
 		r.Auditor.AuditDeferred(spec.Open.Closing(session.StartFailed))
+		e.Actor.Gone()
 		lease.Release()
 		return nil, StartError(r.Log, "start the session", lease.Run, err)
 	}
 
+	e.Actor.Started(e.process, !spec.Command.Login || spec.Command.Terminal == nil)
 	s := session.Spec{Info: spec.Info, Awaited: spec.Awaited}
 	switch {
 	case spec.Command.Terminal != nil:

@@ -11,6 +11,8 @@ import (
 
 	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/checkpoint"
+	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/lifecycle"
 	"github.com/berth-ssh/berth/internal/scrollback"
 	"github.com/berth-ssh/berth/internal/session"
@@ -38,6 +40,9 @@ func (r *Registry) TakeOver(workspace string, run *lifecycle.Run) error {
 	r.loadTasks(workspace, goesOn) // first, so that the adopted tasks, which can end at once, come after them
 	for _, e := range entries {
 		r.adopt(e)
+	}
+	if run != nil {
+		r.Timeline.Of(run).Resume()
 	}
 	for _, open := range r.Auditor.Inherited(workspace, openEvent) {
 		if !goesOn[open.Session] {
@@ -121,6 +126,8 @@ func (r *Registry) trailWasMoved(workspace string) bool {
 // adopt goes on with a session. One that needed its client is over, but what it left running stays under its gate and its timeout.
 func (r *Registry) adopt(e *Entry) {
 	n := e.note
+	owner := checkpoint.Author{User: n.Info.User, Session: n.Info.ID, Agent: n.Open.Role == string(identity.Agent)}
+	e.Actor = r.Timeline.Of(e.Run).Adopt(owner, n.Info.Kind, e.process)
 	if e.process.Output() == nil {
 		e.note.Outcome = cmp.Or(n.Outcome, new(lost()))
 		e.Session = session.Remains(n.Info, *e.note.Outcome, e.process)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth-ssh/berth/internal/lifecycle"
 	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/timeline"
 )
 
 // assemble makes e's session of its running process.
@@ -19,6 +20,15 @@ func (r *Registry) assemble(e *Entry, spec session.Spec) {
 	if e.note.Journaled != nil {
 		e.Diary = r.newDiary(e)
 		e.Diary.follow(e, &spec)
+	}
+	journal := spec.Typing
+	spec.Typing = func(who session.Typist, keys []byte, hidden bool) {
+		if err := e.Actor.Typed(who, keys); err != nil {
+			e.Note(timeline.Warning(err))
+		}
+		if journal != nil {
+			journal(who, keys, hidden)
+		}
 	}
 	e.Session = session.New(spec)
 }
@@ -40,6 +50,7 @@ func (r *Registry) track(e *Entry) {
 func (r *Registry) watch(e *Entry) {
 	defer close(e.watched)
 	e.Watch()
+	e.Actor.Gone()
 	if e.Diary != nil {
 		e.Diary.close()
 	}
@@ -67,6 +78,7 @@ func (e *Entry) endWithRun(ending lifecycle.Ending) {
 // ended gives up the lease last, so that whoever has stopped a workspace finds all of this done.
 func (r *Registry) ended(e *Entry, outcome session.Outcome) {
 	defer e.lease.Release()
+	e.Actor.Ended(outcome)
 	if e.Kind == session.Task {
 		r.storeOutcome(e.Info, outcome)
 	}

@@ -36,6 +36,18 @@ type Workspace struct {
 // Home is the directory that a workspace sees as /workspace.
 func (d *Dir) Home(name string) string { return d.join(workspacesDir, name, homeDir) }
 
+// Checkpoints is the directory of a workspace's checkpoints.
+func (d *Dir) Checkpoints(name string) string { return d.join(workspacesDir, name, "checkpoints") }
+
+// Activity is the file that counts what agents did in a workspace. With "", it is the one for workspaces that had not been made.
+func (d *Dir) Activity(name string) string {
+	const file = "activity.jsonl"
+	if name == "" {
+		return d.join(file)
+	}
+	return d.join(workspacesDir, name, file)
+}
+
 // WorkspaceFile is the file that holds a Workspace.
 func (d *Dir) WorkspaceFile(name string) string { return d.join(workspacesDir, name, workspaceFile) }
 
@@ -63,7 +75,8 @@ func (d *Dir) ReadWorkspace(name string) (Workspace, error) {
 }
 
 // CreateWorkspace makes all of a workspace or nothing. owner is the host uid and gid of its user.
-func (d *Dir) CreateWorkspace(w Workspace, owner int) error {
+// fill may put files in its home.
+func (d *Dir) CreateWorkspace(w Workspace, owner int, fill func(home *os.File) error) error {
 	data, err := json.Marshal(w)
 	if err != nil {
 		return err
@@ -72,7 +85,7 @@ func (d *Dir) CreateWorkspace(w Workspace, owner int) error {
 	if err := os.Mkdir(scrap, 0o700); err != nil {
 		return err
 	}
-	defer os.RemoveAll(scrap)
+	defer disk.RemoveTree(scrap) //nolint:errcheck // or else the next daemon does
 	home := filepath.Join(scrap, homeDir)
 	if err := os.Mkdir(home, 0o755); err != nil {
 		return err
@@ -81,6 +94,14 @@ func (d *Dir) CreateWorkspace(w Workspace, owner int) error {
 		return err
 	}
 	if err := disk.WriteFile(filepath.Join(scrap, workspaceFile), append(data, '\n'), 0o600); err != nil {
+		return err
+	}
+	dir, err := os.Open(home)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := fill(dir); err != nil {
 		return err
 	}
 	return disk.Rename(scrap, d.join(workspacesDir, w.Name))

@@ -93,9 +93,5 @@ func (c *Caller) AuditDir() (string, error) {
 
 // Directions say how a user connects; with "", the caller, or on the host the first operator.
 func (c *Caller) Directions(user string) (directions.Directions, error) {
-	var made []string
-	for _, w := range c.core.lifecycle.List() {
-		made = append(made, w.Name)
-	}
-	return c.core.guide.For(c.Principal, user, made)
+	return c.core.guide.For(c.Principal, user, c.core.workspaceNames())
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/berth-ssh/berth/internal/registry"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/state"
+	"github.com/berth-ssh/berth/internal/timeline"
 )
 
 // leavePatience is how long a daemon that leaves its containers running waits for work that it has aborted. The next daemon finishes that.
@@ -52,6 +53,7 @@ type Core struct {
 	judge     *judge.Judge
 	gate      *gate.Gate
 	registry  *registry.Registry
+	timeline  *timeline.Timeline
 	lifecycle *lifecycle.Manager
 	guide     *directions.Guide
 }
@@ -77,6 +79,7 @@ func Open(o Options) (_ *Core, err error) {
 		return nil, errors.Join(err, c.Finish())
 	}
 	c.access.Enforce()
+	c.timeline.Expire(c.workspaceNames())
 	return c, nil
 }
 
@@ -90,25 +93,33 @@ func (c *Core) openParts(o Options) (err error) {
 		return err
 	}
 	c.guide = directions.NewGuide(c.dir, c.access, o.Listener)
+	c.timeline = timeline.New(timeline.Options{Backend: c.backend, Dir: c.dir, Auditor: c.auditor, Log: c.log, Config: c.access.Config})
 	c.gate = &gate.Gate{
-		Access: c.access, Judge: c.judge, Log: c.log,
+		Access: c.access, Judge: c.judge, Timeline: c.timeline, Log: c.log,
 		Inside: func(ctx context.Context, run *lifecycle.Run, args []string, stdout, stderr io.Writer) int {
 			return o.Inside(ctx, &Caller{Principal: c.access.Inside(run.Workspace.Name), core: c, run: run}, args, stdout, stderr)
 		},
 	}
 	c.registry = registry.New(registry.Options{
-		Backend: c.backend, Dir: c.dir, Access: c.access, Auditor: c.auditor, Log: c.log,
+		Backend: c.backend, Dir: c.dir, Access: c.access, Auditor: c.auditor, Timeline: c.timeline, Log: c.log,
 		Hooks: registry.Hooks{Guard: c.gate.Guard, Ended: c.sessionEnded},
 	})
 	c.lifecycle = lifecycle.New(lifecycle.Options{
 		Backend: c.backend, Dir: c.dir, Auditor: c.auditor, Log: c.log, Config: c.access.Config,
-		Hooks: lifecycle.Hooks{TakeOver: c.takeOver, Deleted: c.workspaceDeleted, StartTask: c.startTask, FindTask: c.findTask},
+		Hooks: lifecycle.Hooks{TakeOver: c.takeOver, Ended: c.timeline.Ended, Deleted: c.workspaceDeleted, StartTask: c.startTask, FindTask: c.findTask},
 	})
 	return nil
 }
 
 // Config is the current configuration.
 func (c *Core) Config() *config.Config { return c.access.Config() }
+
+func (c *Core) workspaceNames() (names []string) {
+	for _, w := range c.lifecycle.List() {
+		names = append(names, w.Name)
+	}
+	return names
+}
 
 // HostKeys are the server's keys, and then its certificates.
 func (c *Core) HostKeys() []ssh.Signer { return c.access.Settings().HostKeys }
@@ -131,6 +142,7 @@ func (c *Core) Reload(cfg *config.Config) (apply func(), err error) {
 		parts.Go(c.access.Enforce)
 		parts.Go(c.registry.Reconfigure)
 		parts.Go(c.lifecycle.Reconfigure)
+		c.timeline.Expire(c.workspaceNames())
 		c.auditor.AuditDeferred(audit.Record{Event: "server.reload"})
 		parts.Wait()
 	}, nil
@@ -145,6 +157,7 @@ func (c *Core) Close(stopWorkspaces bool) {
 		ending = lifecycle.Ending{Cause: &session.Cause{Reason: session.Closed, Message: message}}
 	}
 	c.access.RefuseLogins()
+	c.timeline.Close()
 	c.lifecycle.Close(ending) // first, so that clients are told why their sessions end
 	c.access.EndLogins(disconnected)
 

@@ -44,6 +44,7 @@ func (c *Core) sessionEnded(e *registry.Entry) {
 func (c *Core) workspaceDeleted(name string) {
 	c.registry.Forget(name)
 	c.judge.Forget(name)
+	c.timeline.Forget(name)
 }
 
 // startTask starts `setup` or `on_start` as any operator on the host would, except that it does not wait for either.

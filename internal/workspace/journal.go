@@ -60,7 +60,9 @@ func (c *Caller) journalRefusal(p *plan, refusal error) {
 		w, _ = c.core.lifecycle.Make(context.Background(), c.Workspace(), p.user) // the refusal stands without its entry
 	}
 	if w != nil {
-		c.core.registry.AddToJournal(w, judge.AsRefused(p.journaled(redact.New(settings.Secrets)).Entry, refusal))
+		entry := p.journaled(redact.New(settings.Secrets)).Entry
+		entry.Session = ""
+		c.core.registry.AddToJournal(w, judge.AsRefused(entry, refusal))
 	}
 }
 

@@ -2,9 +2,13 @@ package workspace
 
 import (
 	"context"
+	"time"
 
+	"github.com/berth-ssh/berth/internal/activity"
 	"github.com/berth-ssh/berth/internal/console"
+	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/judge"
+	"github.com/berth-ssh/berth/internal/lifecycle"
 	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/policy"
@@ -23,16 +27,23 @@ func (c *Caller) judge(ctx context.Context, p *plan, con *console.Console) error
 			return nil
 		}
 		q := c.question(p, rules)
+		if q.Liftable && !approved {
+			q.NotLifted, err = c.lift(ctx, q, p, con)
+			if err != nil || q.NotLifted == nil {
+				return err
+			}
+		}
 		switch {
 		case q.Verdict == policy.Allow, q.Verdict == policy.Ask && approved:
 			return nil
 		case q.Verdict == policy.Ask:
-			err = c.ask(ctx, q, p, con)
+			err = c.ask(ctx, q, p.Patience, con)
 		default:
 			err = c.core.judge.Block(q)
 		}
 		if err != nil {
 			c.journalRefusal(p, err)
+			c.countRefusal(p.user)
 			return err
 		}
 		p.approved = q.Seen
@@ -44,23 +55,54 @@ func (c *Caller) judge(ctx context.Context, p *plan, con *console.Console) error
 }
 
 func (c *Caller) question(p *plan, rules *policy.Policy) judge.Question {
-	q := judge.Question{User: p.user, Record: p.open, Dir: p.dir, Text: p.text()}
+	var q judge.Question
 	if p.info.Kind == session.SFTP {
 		q.Decision = policy.Decision{Verdict: policy.Block, Family: "sftp", Rule: "sftp", Reason: "your policy allows no SFTP"}
-		return q
+	} else {
+		q = judge.Weigh(rules, policy.Request{
+			Text: p.Command, Shell: p.Shell && p.Mode != Opened, Terminal: p.Shell && p.Mode == Opened, Dir: p.dir,
+			Remembered: c.core.judge.Remembered(p.user.Name, c.Workspace()),
+		}, c.core.Config().Workspace(c.Workspace()).Checkpoints)
 	}
-	q.Ruling = rules.Judge(policy.Request{
-		Text: p.Command, Shell: p.Shell && p.Mode != Opened, Terminal: p.Shell && p.Mode == Opened, Dir: p.dir,
-		Remembered: c.core.judge.Remembered(p.user.Name, c.Workspace()),
-	})
+	q.User, q.Record, q.Dir, q.Text = p.user, p.open, p.dir, p.text()
 	return q
 }
 
+// lift lets a checkpoint take the place of a person's approval. If it cannot, it returns why not, and a person must be asked.
+func (c *Caller) lift(ctx context.Context, q judge.Question, p *plan, con *console.Console) (whyNot, err error) {
+	ctx = p.waitContext(ctx, con)
+	lease, err := c.acquire(ctx, lifecycle.Errand, con)
+	if err != nil {
+		return nil, err
+	}
+	defer lease.Release()
+	if whyNot := c.core.timeline.Of(lease.Run).Cover(ctx, p.author(), q.Reach, sayTo(con)); whyNot != nil {
+		return whyNot, context.Cause(ctx)
+	}
+	p.lifted, q.Record.Session = true, p.info.ID
+	return nil, c.core.judge.Lift(q)
+}
+
+func (c *Caller) countRefusal(user identity.User) {
+	if user.Role == identity.Agent {
+		who := activity.Who{Workspace: c.Workspace(), User: user.Name}
+		c.core.timeline.Count(who, c.core.lifecycle.Find(c.Workspace()) != nil, activity.Counts{Refused: 1})
+	}
+}
+
+// sayTo returns nil if con is.
+func sayTo(con *console.Console) func(string) {
+	if con == nil {
+		return nil
+	}
+	return con.Say
+}
+
 // ask waits for a person while the client does, who may withdraw the request with Ctrl-C.
-func (c *Caller) ask(ctx context.Context, q judge.Question, p *plan, con *console.Console) error {
-	if p.Patience != nil {
+func (c *Caller) ask(ctx context.Context, q judge.Question, patience *time.Duration, con *console.Console) error {
+	if patience != nil {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, *p.Patience)
+		ctx, cancel = context.WithTimeout(ctx, *patience)
 		defer cancel()
 	}
 	if con == nil {

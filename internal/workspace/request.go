@@ -67,6 +67,10 @@ type plan struct {
 	// readOnly is its policy's verdict on SFTP, and approved has the argument lists that a person has approved.
 	readOnly bool
 	approved [][]string
+	// lifted is set if a checkpoint has taken the place of an approval.
+	lifted bool
+	// warning is to stand beside the output of a session that has no client.
+	warning string
 }
 
 func (c *Caller) plan(request Request) (p plan, err error) {
@@ -76,7 +80,7 @@ func (c *Caller) plan(request Request) (p plan, err error) {
 	}
 	cfg := c.core.Config()
 	p.Request = request
-	p.info = session.Info{Workspace: c.Workspace(), User: p.user.Name, Name: p.Name, Lasting: p.Mode != Attended}
+	p.info = session.Info{ID: session.NewID(), Workspace: c.Workspace(), User: p.user.Name, Name: p.Name, Lasting: p.Mode != Attended}
 	if p.Mode == Opened {
 		p.Terminal = cmp.Or(p.Terminal, &backend.Terminal{})
 	}

@@ -7,13 +7,16 @@ import (
 	"time"
 
 	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/checkpoint"
 	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/journal"
 	"github.com/berth-ssh/berth/internal/lifecycle"
+	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/redact"
 	"github.com/berth-ssh/berth/internal/registry"
 	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/timeline"
 )
 
 // Run starts a session for a client, and serves them until it ends or ctx does, which means that they have gone.
@@ -44,19 +47,50 @@ func (c *Caller) start(ctx context.Context, request Request, con *console.Consol
 	if err := c.judge(ctx, &p, con); err != nil {
 		return nil, err
 	}
-	// A client may send a command and close its channel at once. Its command runs, as with OpenSSH.
-	if con != nil && con.Terminal() == nil && p.Mode == Attended {
-		ctx = con.Connected
-	}
+	ctx = p.waitContext(ctx, con)
 	lease, err := c.acquire(ctx, p.info.Kind, con)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.recordOpen(&p); err != nil {
+	actor, err := c.enter(ctx, lease.Run, &p, con)
+	if err == nil {
+		err = c.recordOpen(&p)
+	}
+	if err != nil {
+		actor.Gone()
 		lease.Release()
 		return nil, err
 	}
-	return c.launch(lease, &p)
+	return c.launch(lease, actor, &p)
+}
+
+// waitContext bounds the waits for the workspace. A client may send a command and close its channel at once. Its command runs, as with OpenSSH.
+func (p *plan) waitContext(ctx context.Context, con *console.Console) context.Context {
+	if con != nil && con.Terminal() == nil && p.Mode == Attended {
+		return con.Connected
+	}
+	return ctx
+}
+
+func (p *plan) author() checkpoint.Author {
+	return checkpoint.Author{User: p.user.Name, Session: p.info.ID, Agent: p.user.Role == identity.Agent}
+}
+
+// enter takes the checkpoint before an agent's session. It returns an actor also with an error.
+func (c *Caller) enter(ctx context.Context, run *lifecycle.Run, p *plan, con *console.Console) (*timeline.Actor, error) {
+	actor, unsaved := c.core.timeline.Of(run).Enter(ctx, p.author(), p.info.Kind, sayTo(con))
+	switch {
+	case unsaved == nil:
+	case ctx.Err() != nil:
+		return actor, context.Cause(ctx)
+	case p.lifted:
+		return actor, problem.Failed("nothing ran, since this command needs a checkpoint; %v", unsaved)
+	case con != nil && p.Mode == Attended:
+		con.Say(timeline.Warning(unsaved))
+	default:
+		p.warning = timeline.Warning(unsaved)
+	}
+	return actor, nil
 }
 
 // recordOpen checks the caller's rights once more, since a start of the workspace may have taken long.
@@ -64,16 +98,16 @@ func (c *Caller) recordOpen(p *plan) error {
 	if _, err := c.User(); err != nil {
 		return err
 	}
-	p.info.ID, p.info.Started = session.NewID(), time.Now()
+	p.info.Started = time.Now()
 	p.open.Session = p.info.ID
 	return c.core.auditor.Audit(p.open, p.user.Role, "the session")
 }
 
-// launch takes over the lease.
-func (c *Caller) launch(lease *lifecycle.Lease, p *plan) (*registry.Entry, error) {
+// launch takes over the lease and the actor.
+func (c *Caller) launch(lease *lifecycle.Lease, actor *timeline.Actor, p *plan) (*registry.Entry, error) {
 	settings := c.core.Config().Workspace(c.Workspace())
 	spec := registry.Spec{
-		Info: p.info, Owner: c.Principal, Open: p.open, Awaited: p.Mode == Attended, Approved: p.approved,
+		Info: p.info, Owner: c.Principal, Open: p.open, Awaited: p.Mode == Attended, Approved: p.approved, Actor: actor, Lifted: p.lifted,
 		RedactPipes: p.user.Role == identity.Agent && !redact.IsTransfer(p.Command),
 	}
 	if !p.SFTP {
@@ -96,6 +130,9 @@ func (c *Caller) launch(lease *lifecycle.Lease, p *plan) (*registry.Entry, error
 	e, err := c.core.registry.Start(lease, spec)
 	if dir, ok := errors.AsType[*backend.DirError](err); ok {
 		return nil, p.dirError(dir)
+	}
+	if err == nil && p.warning != "" {
+		e.Note(p.warning)
 	}
 	return e, err
 }

@@ -1,6 +1,9 @@
 package cgroup
 
 import (
+	"os"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/opencontainers/cgroups"
@@ -17,4 +20,26 @@ func (t Tree) Usage() (memory int64, cpu time.Duration) {
 	cached, _ := fscommon.GetValueByKey(t.dir("memory"), "memory.stat", idle)
 	microseconds, _ := fscommon.GetValueByKey(t.dir(""), "cpu.stat", "usage_usec")
 	return int64(total - min(total, cached)), time.Duration(microseconds) * time.Microsecond
+}
+
+// CPU reads the session's processor time. It is zero if the group has gone.
+func (s Session) CPU() time.Duration {
+	microseconds, _ := fscommon.GetValueByKey(string(s), "cpu.stat", "usage_usec")
+	return time.Duration(microseconds) * time.Microsecond
+}
+
+// Written adds up the bytes of files that the session's present processes, and the children that they have waited for, have dirtied.
+func (s Session) Written() (bytes int64) {
+	list, _ := cgroups.ReadFile(string(s), "cgroup.procs")
+	for pid := range strings.FieldsSeq(list) {
+		counters, _ := os.ReadFile("/proc/" + pid + "/io")
+		_, rest, _ := strings.Cut(string(counters), "\nwrite_bytes: ")
+		number, _, _ := strings.Cut(rest, "\n")
+		n, _ := strconv.ParseInt(number, 10, 64)
+		bytes += n
+	}
+	for _, child := range s.children() {
+		bytes += child.Written()
+	}
+	return bytes
 }

@@ -13,11 +13,11 @@ import (
 
 // Container is a running sandbox, as a test sees it.
 type Container struct {
-	b           *Backend
-	name, image string
-	started     time.Time
-	life        context.Context
-	die         context.CancelFunc
+	b                 *Backend
+	name, image, seal string
+	started           time.Time
+	life              context.Context
+	die               context.CancelFunc
 
 	// The backend's mutex guards the rest.
 	programs []*Program

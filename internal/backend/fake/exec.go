@@ -53,6 +53,11 @@ func (*exec) Mark(string) error         { return nil }
 func (x *exec) Allow()                  { x.verdict <- Verdict{Allowed: true, Output: x.output.String()} }
 func (x *exec) Refuse(code int)         { x.verdict <- Verdict{Code: code, Output: x.output.String()} }
 
+func (x *exec) AfterExit(f func()) error {
+	context.AfterFunc(x.program.tree, f)
+	return nil
+}
+
 func (x *exec) Say(line string) (delivered bool) {
 	x.output.WriteString(line + "\n")
 	return true

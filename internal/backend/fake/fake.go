@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/checkpoint"
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/scrollback"
 	"github.com/berth-ssh/berth/internal/state"
@@ -26,6 +27,7 @@ type Backend struct {
 	mu         sync.Mutex
 	workspaces map[string]backend.Workspace
 	containers map[string]*Container
+	stores     map[string]*checkpoint.Store
 	obstacles  map[target]obstacle
 	calls      map[target]int
 }
@@ -34,7 +36,7 @@ type Backend struct {
 func New(dir *state.Dir) *Backend {
 	b := &Backend{
 		dir: dir, workspaces: map[string]backend.Workspace{}, containers: map[string]*Container{},
-		obstacles: map[target]obstacle{}, calls: map[target]int{},
+		stores: map[string]*checkpoint.Store{}, obstacles: map[target]obstacle{}, calls: map[target]int{},
 	}
 	b.images = images{b, map[string]bool{}}
 	return b
@@ -88,7 +90,7 @@ func (b *Backend) Create(w backend.Workspace) error {
 	if err := b.pass(context.Background(), Create, w.Name); err != nil {
 		return err
 	}
-	if err := os.Mkdir(b.dir.Files(w.Name), 0o700); err != nil {
+	if err := os.MkdirAll(b.dir.Home(w.Name), 0o700); err != nil {
 		return err
 	}
 	b.locked(func() { b.workspaces[w.Name] = w })
@@ -100,7 +102,11 @@ func (b *Backend) Delete(name string) (purge func(context.Context) error, err er
 	if err := b.pass(context.Background(), Delete, name); err != nil {
 		return nil, err
 	}
-	b.locked(func() { delete(b.workspaces, name) })
+	b.store(name).Close()
+	b.locked(func() {
+		delete(b.workspaces, name)
+		delete(b.stores, name)
+	})
 	return func(ctx context.Context) error { return b.pass(ctx, Purge, name) }, os.RemoveAll(b.dir.Files(name))
 }
 
@@ -117,7 +123,11 @@ func (b *Backend) Start(ctx context.Context, name string, cfg *config.Config) (b
 	if err := b.pass(ctx, Start, name); err != nil {
 		return nil, err
 	}
-	c := &Container{b: b, name: name, image: cfg.Workspace(name).Image, started: time.Now()}
+	seal, err := b.store(name).Unseal()
+	if err != nil {
+		return nil, err
+	}
+	c := &Container{b: b, name: name, seal: seal, image: cfg.Workspace(name).Image, started: time.Now()}
 	c.life, c.die = context.WithCancel(context.Background())
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -8,7 +8,7 @@ import (
 // Step is a call that a test can count, stall or fail.
 type Step string
 
-// Check and Pull belong to the workspace "". Launch is the start of a process.
+// Check and Pull belong to the workspace "". Launch is the start of a process, and Look a look at the files that nobody asked for.
 const (
 	Check        Step = "check"
 	Pull         Step = "pull"
@@ -26,6 +26,7 @@ const (
 	ResumeOutput Step = "resume output"
 	Kill         Step = "kill"
 	Dial         Step = "dial"
+	Look         Step = "look"
 )
 
 type target struct {

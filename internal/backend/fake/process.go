@@ -128,6 +128,11 @@ func (p *process) SignalForeground(signal syscall.Signal) error {
 	return nil
 }
 
+func (p *process) Effort() (effort backend.Effort) {
+	p.c.b.locked(func() { effort = p.effort })
+	return effort
+}
+
 func (p *process) Kill() error {
 	if err := p.c.pass(Kill); err != nil {
 		return err

@@ -2,11 +2,14 @@ package fake
 
 import (
 	"context"
+	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/berth-ssh/berth/internal/backend"
 )
@@ -14,8 +17,8 @@ import (
 // maxUnread is how many writes a program gets ahead of its reader.
 const maxUnread = 64
 
-// Program is a started command, as a test sees it. It understands `echo TEXT` and `exit CODE`,
-// joined by "; ". After anything else it runs until the test or a signal ends it.
+// Program is a started command, as a test sees it. It understands `echo TEXT`, `write FILE TEXT`, `rm ... FILE` and
+// `exit CODE`, joined by "; ". After anything else it runs until the test or a signal ends it.
 type Program struct {
 	backend.Command
 	c      *Container
@@ -26,6 +29,7 @@ type Program struct {
 
 	// The backend's mutex guards the rest.
 	exit    backend.Exit
+	effort  backend.Effort
 	typed   string
 	signals []syscall.Signal
 	size    backend.Size
@@ -37,7 +41,7 @@ type Program struct {
 }
 
 func (c *Container) launch(command backend.Command) *Program {
-	p := &Program{Command: command, c: c, unread: make(chan string, maxUnread)}
+	p := &Program{Command: command, c: c, unread: make(chan string, maxUnread), effort: backend.Effort{Known: true}}
 	p.tree, p.endTree = context.WithCancel(c.life)
 	p.first, p.endFirst = context.WithCancel(p.tree)
 	c.b.locked(func() { c.programs = append(c.programs, p) })
@@ -45,6 +49,11 @@ func (c *Container) launch(command backend.Command) *Program {
 		switch verb, rest, _ := strings.Cut(statement, " "); verb {
 		case "echo":
 			p.Print(rest + "\n")
+		case "write":
+			file, text, _ := strings.Cut(rest, " ")
+			p.Write(file, text)
+		case "rm":
+			_ = os.RemoveAll(filepath.Join(c.b.dir.Home(c.name), filepath.Clean("/"+rest[strings.LastIndex(rest, " ")+1:])))
 		case "exit":
 			code, _ := strconv.Atoi(rest)
 			p.Exit(code)
@@ -107,3 +116,16 @@ func (p *Program) kept() bool {
 	defer p.c.b.mu.Unlock()
 	return p.Alive() || !p.closed
 }
+
+// Write has the program write a file of its workspace, which takes it a second.
+func (p *Program) Write(file, text string) {
+	path := filepath.Join(p.c.b.dir.Home(p.c.name), filepath.Clean("/"+file))
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
+		panic(err)
+	}
+	p.Compute(time.Second)
+	p.c.b.locked(func() { p.effort.Written++ })
+}
+
+// Compute has the program use the processor.
+func (p *Program) Compute(d time.Duration) { p.c.b.locked(func() { p.effort.CPU += d }) }

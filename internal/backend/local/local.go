@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-ssh/berth/container"
 	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/checkpoint"
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/disk"
 	"github.com/berth-ssh/berth/internal/image"
@@ -24,6 +25,7 @@ type Backend struct {
 	images  *images
 	sizes   disk.Gauge
 	ranges  ranges
+	stores  stores
 	names   []string
 
 	stopSweep context.CancelFunc
@@ -37,6 +39,7 @@ func Open(dir *state.Dir, log *slog.Logger) (*Backend, error) {
 		return nil, err
 	}
 	b := &Backend{dir: dir, names: names, ranges: ranges{seed: dir.Path, taken: map[int]bool{}}}
+	b.stores.all = map[string]*checkpoint.Store{}
 	var known []container.Spec
 	for _, name := range names {
 		id := b.firstID(name)
@@ -99,9 +102,13 @@ func (b *Backend) Start(ctx context.Context, name string, cfg *config.Config) (b
 		Memory: settings.Memory, CPUs: settings.CPUs, Pids: settings.Pids,
 	}
 	for _, m := range settings.Filesystem.Mounts {
-		spec.Mounts = append(spec.Mounts, container.Mount(m))
+		spec.Mounts = append(spec.Mounts, container.Mount{Host: m.Host, At: m.At, ReadOnly: m.ReadOnly})
 	}
 
+	seal, err := b.store(name).Unseal()
+	if err != nil {
+		return nil, err
+	}
 	var box *container.Container
 	err = b.images.startWith(name, settings.Image, func(root container.Image) (err error) {
 		spec.Image = root
@@ -115,7 +122,7 @@ func (b *Backend) Start(ctx context.Context, name string, cfg *config.Config) (b
 	if errors.Is(err, image.ErrAbsent) {
 		return nil, &backend.UnmetError{Reason: "its image was changed or removed just now; connect again to pull it"}
 	}
-	return b.wrap(name, box, err)
+	return b.wrap(name, seal, box, err)
 }
 
 // Orphans implements backend.Backend.
@@ -124,7 +131,7 @@ func (b *Backend) Orphans() []string { return b.runtime.Names() }
 // Adopt implements backend.Backend.
 func (b *Backend) Adopt(ctx context.Context, name string) (backend.Container, error) {
 	box, err := b.runtime.AdoptContext(ctx, name, b.dir.Home(name))
-	return b.wrap(name, box, err)
+	return b.wrap(name, "", box, err)
 }
 
 // KillSession implements backend.Backend.

@@ -65,6 +65,11 @@ func (p *process) Wait() (backend.Exit, error) {
 	}, translate(err)
 }
 
+func (p *process) Effort() (e backend.Effort) {
+	e.CPU, e.Written, e.Known = p.Process.Effort()
+	return e
+}
+
 func (p *process) Resize(size backend.Size) error { return p.Process.Resize(container.Size(size)) }
 
 func (p *process) Foreground() backend.Foreground { return backend.Foreground(p.Process.Foreground()) }

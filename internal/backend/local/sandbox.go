@@ -13,17 +13,20 @@ import (
 // sandbox is a backend.Container.
 type sandbox struct {
 	*container.Container
-	dir  *state.Dir
-	name string
+	backend *Backend
+	dir     *state.Dir
+	name    string
+	// seal is what its checkpoints said of the files before it started.
+	seal string
 	// installing is full during an installation, which alone may change the package note.
 	installing chan struct{}
 }
 
-func (b *Backend) wrap(name string, box *container.Container, err error) (backend.Container, error) {
+func (b *Backend) wrap(name, seal string, box *container.Container, err error) (backend.Container, error) {
 	if err != nil {
 		return nil, translate(err)
 	}
-	return &sandbox{Container: box, dir: b.dir, name: name, installing: make(chan struct{}, 1)}, nil
+	return &sandbox{Container: box, backend: b, dir: b.dir, name: name, seal: seal, installing: make(chan struct{}, 1)}, nil
 }
 
 func (s *sandbox) Image() string        { return s.Container.Image().Name }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-ssh/berth/container"
 	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/checkpoint"
 	"github.com/berth-ssh/berth/internal/disk"
 	"github.com/berth-ssh/berth/internal/state"
 )
@@ -20,6 +21,11 @@ func (b *Backend) Names() []string { return b.names }
 
 // Create implements backend.Backend.
 func (b *Backend) Create(w backend.Workspace) error {
+	return b.create(w, func(*checkpoint.Tree) error { return nil })
+}
+
+// create has fill put files in the workspace's home, before the workspace exists.
+func (b *Backend) create(w backend.Workspace, fill func(home *checkpoint.Tree) error) error {
 	id, err := b.ranges.allocate()
 	if err != nil {
 		return err
@@ -28,7 +34,9 @@ func (b *Backend) Create(w backend.Workspace) error {
 	if os.Geteuid() == 0 {
 		owner = id + container.UserID
 	}
-	err = b.dir.CreateWorkspace(state.Workspace{Name: w.Name, Creator: w.Creator, Created: w.Created, FirstID: id}, owner)
+	err = b.dir.CreateWorkspace(state.Workspace{Name: w.Name, Creator: w.Creator, Created: w.Created, FirstID: id}, owner, func(home *os.File) error {
+		return fill(&checkpoint.Tree{Top: home, Owner: owner})
+	})
 	if err != nil {
 		b.ranges.free(id)
 	}
@@ -38,6 +46,8 @@ func (b *Backend) Create(w backend.Workspace) error {
 // Delete implements backend.Backend.
 func (b *Backend) Delete(name string) (purge func(context.Context) error, err error) {
 	id := b.firstID(name)
+	b.store(name).Close()
+	defer b.forgetStore(name)
 	scrap, err := b.dir.ScrapWorkspace(name)
 	if err != nil {
 		return nil, err

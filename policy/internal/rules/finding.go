@@ -41,4 +41,8 @@ type Finding struct {
 	Final bool
 	// Inside means that the harm stays within the workspace.
 	Inside bool
+	// Undoable is Inside for harm so great that it counts also where another program starts it.
+	Undoable bool
+	// Targeted means that it harms only the paths among its arguments.
+	Targeted bool
 }

@@ -1,0 +1,152 @@
+package checkpoint
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth-ssh/berth/internal/checkpoint/internal/snapshot"
+)
+
+// maxNamed bounds each list of paths that is returned.
+const maxNamed = 1000
+
+// Selection picks agents' commands. The zero value picks the latest one that changed files.
+type Selection struct {
+	Session string
+	Since   time.Time
+	// User is an agent, or an agent's program.
+	User string
+}
+
+func (s Selection) has(a Author) bool {
+	return a.Agent && (s.Session == "" || strings.EqualFold(a.Session, s.Session)) && (s.User == "" || a.User == s.User || a.Program == s.User)
+}
+
+// steps are those of a Selection, oldest first, by the indexes of their points.
+type steps struct {
+	indexes []int
+	// authors are the ones selected, with one entry for each session. others may have made some of the same steps.
+	authors, others []Author
+	// shared are the steps that others had a part in.
+	shared []int
+}
+
+// steps leaves out those that have been undone, unless withUndone is set. own is whose latest command is preferred.
+func (h history) steps(s Selection, own string, withUndone, withState bool) (picked steps, err error) {
+	counts := func(p point) bool {
+		return (withUndone || p.Undone.IsZero()) && (p.Files > 0 || withState) && !p.Since.Before(s.Since)
+	}
+	has := s.has
+	if s.Session == "" && s.Since.IsZero() {
+		latest := h.latest(counts, func(a Author) bool { return s.has(a) && a.User == own })
+		if !latest.Agent {
+			latest = h.latest(counts, s.has)
+		}
+		has = func(a Author) bool { return a.Agent && a.sameCommand(latest) }
+	}
+	for i, p := range h.points {
+		if !counts(p) || !slices.ContainsFunc(p.Authors, has) {
+			continue
+		}
+		if i == 0 {
+			if withUndone || s.Session == "" && s.Since.IsZero() && i < len(h.points)-1 {
+				continue
+			}
+			return picked, refuse("the checkpoint from before %s's command in the session %s has gone; "+
+				"see `berth checkpoint list`, and choose a later time", p.User, p.Session)
+		}
+		picked.add(i, p.Authors, has)
+	}
+	return picked, nil
+}
+
+func (h history) latest(counts func(point) bool, has func(Author) bool) (latest Author) {
+	for _, p := range h.points {
+		for _, a := range p.Authors {
+			if counts(p) && has(a) && !a.Began.Before(latest.Began) {
+				latest = a
+			}
+		}
+	}
+	return latest
+}
+
+func (s *steps) add(i int, authors []Author, has func(Author) bool) {
+	s.indexes = append(s.indexes, i)
+	for _, a := range authors {
+		if has(a) && !slices.ContainsFunc(s.authors, a.sameSession) {
+			s.authors = append(s.authors, a)
+		}
+	}
+	for _, a := range authors {
+		if slices.ContainsFunc(authors, func(other Author) bool { return has(other) && other.sameSession(a) }) {
+			continue
+		}
+		if !slices.Contains(s.shared, i) {
+			s.shared = append(s.shared, i)
+		}
+		if !slices.ContainsFunc(s.others, a.sameSession) {
+			s.others = append(s.others, a)
+		}
+	}
+}
+
+// Paths is a list that may have been cut short.
+type Paths struct {
+	// Names are relative to the top, which is "".
+	Names []string
+	// More counts those that are not named. It can count one twice.
+	More int
+}
+
+func (p *Paths) add(path string) {
+	switch {
+	case slices.Contains(p.Names, path):
+	case len(p.Names) < maxNamed:
+		p.Names = append(p.Names, path)
+	default:
+		p.More++
+	}
+}
+
+// Any reports whether there are some.
+func (p Paths) Any() bool { return len(p.Names) > 0 }
+
+// plan is a tree that is made of others.
+type plan struct {
+	op        *operation
+	scope     snapshot.Scope
+	conflicts Paths
+	left      Paths
+}
+
+// revert takes the step from one point to another out of a tree.
+func (p *plan) revert(tree snapshot.Entry, from, to point) (snapshot.Entry, error) {
+	before, beforeErr := p.op.root(from)
+	after, afterErr := p.op.root(to)
+	if err := cmp.Or(beforeErr, afterErr); err != nil {
+		return tree, err
+	}
+	// What was excluded and absent has no entry that would say so.
+	scope := func(path string) snapshot.Reach {
+		reach := p.scope(path)
+		if reach != snapshot.Outside && (matches(from.Exclude, path) || matches(to.Exclude, path)) {
+			p.left.add(path)
+			return snapshot.Outside
+		}
+		return reach
+	}
+	return snapshot.Reverter{Store: p.op.trees, Scope: scope, Conflict: p.conflicts.add, Left: p.left.add}.Revert(p.op.ctx, tree, before, after)
+}
+
+func (p *plan) revertSteps(tree snapshot.Entry, indexes []int) (_ snapshot.Entry, err error) {
+	for _, i := range slices.Backward(indexes) {
+		tree, err = p.revert(tree, p.op.points[i-1], p.op.points[i])
+		if err != nil {
+			break
+		}
+	}
+	return tree, err
+}
