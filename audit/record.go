@@ -39,7 +39,9 @@ type Record struct {
 	// Request is the ID of a request for approval, and Approver who answered it.
 	Request  string `json:"request,omitempty"`
 	Approver string `json:"approver,omitempty"`
-	// Checkpoint is the ID of one that was added, removed, restored or forked, or that can take an undo back.
+	// Source is the workspace that a fork was made of.
+	Source string `json:"source,omitempty"`
+	// Checkpoint is the ID of one that was added, removed or forked, or that can take an undo or a restore back.
 	Checkpoint string `json:"checkpoint,omitempty"`
 	// By is who ordered a change or an end.
 	By          string `json:"by,omitempty"`

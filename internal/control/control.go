@@ -137,7 +137,8 @@ func (in *invocation) commands() *cobra.Command {
 		in.listCommand(), in.openCommand(), in.runCommand(), in.attachCommand(), in.readCommand(), in.writeCommand(),
 		in.waitCommand(), in.signalCommand(), in.resizeCommand(), in.closeCommand(),
 		in.requestInputCommand(), in.inboxCommand(), in.approveCommand(), in.denyCommand(), in.answerCommand(),
-		in.policyCommand(), in.historyCommand(), in.recordingCommand(), in.mcpCommand(), in.auditCommand())
+		in.policyCommand(), in.historyCommand(), in.recordingCommand(), in.mcpCommand(), in.auditCommand(),
+		in.checkpointCommand(), in.diffCommand(), in.undoCommand(), in.restoreCommand(), in.reportCommand())
 	root.AddCommand(slices.Concat(in.imageCommands(), in.systemCommands(), in.networkCommands(), in.webCommands())...)
 	return root
 }

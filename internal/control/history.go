@@ -21,11 +21,7 @@ func (in *invocation) historyCommand() *cobra.Command {
 A command marked ~ was reconstructed from the keys that were typed.`,
 		Example: `  ssh shop@berth berth history --user coder --since 12h
   berth history --digest    inside the workspace`,
-		RunE: in.inDaemon(func(*cobra.Command, []string) error {
-			caller, err := in.atWorkspace()
-			if err != nil {
-				return err
-			}
+		RunE: in.inWorkspace(func(_ *cobra.Command, caller *workspace.Caller, _ []string) error {
 			if digest {
 				text, err := caller.Digest()
 				if err != nil || text == "" {

@@ -43,7 +43,11 @@ func (in *invocation) policyCommand() *cobra.Command {
 				return in.checkBatch(rules)
 			}
 			d := rules.Check(strings.Join(args, " "))
-			return in.print(d, "verdict: %s\nfamily:  %s\nrule:    %s\nreason:  %s\n", d.Verdict, cmp.Or(d.Family, "-"), cmp.Or(d.Rule, "-"), d.Reason)
+			text := fmt.Sprintf("verdict: %s\nfamily:  %s\nrule:    %s\nreason:  %s\n", d.Verdict, cmp.Or(d.Family, "-"), cmp.Or(d.Rule, "-"), d.Reason)
+			if d.Undoable {
+				text += "undoable: true\n"
+			}
+			return in.print(d, "%s", text)
 		}),
 	}
 	check.Flags().StringVar(&name, "policy", "guarded", "judge by the policy `NAME`")

@@ -16,7 +16,7 @@ import (
 )
 
 func (in *invocation) workspaceCommand() *cobra.Command {
-	return group("workspace", "List, stop and delete workspaces; one is made at its first login", `  berth workspace list
+	return group("workspace", "List, stop, fork and delete workspaces; one is made at its first login", `  berth workspace list
   berth workspace stop shop`,
 		&cobra.Command{
 			Use: "list", Short: "List the workspaces that you can reach", Args: exactly(0),
@@ -28,7 +28,7 @@ func (in *invocation) workspaceCommand() *cobra.Command {
 			Example: "  berth workspace stop shop",
 			RunE:    in.inDaemon(func(_ *cobra.Command, args []string) error { return in.caller.StopWorkspace(args[0]) }),
 		},
-		in.deleteWorkspaceCommand(),
+		in.forkCommand(), in.deleteWorkspaceCommand(),
 	)
 }
 
@@ -67,7 +67,7 @@ func (in *invocation) listWorkspaces() error {
 func (in *invocation) deleteWorkspaceCommand() *cobra.Command {
 	var yes bool
 	c := &cobra.Command{
-		Use: "delete NAME", Short: "Stop a workspace and remove its files for good", Args: exactly(1),
+		Use: "delete NAME", Short: "Stop a workspace and remove its files and checkpoints for good", Args: exactly(1),
 		Example: `  berth workspace delete scratch-1
   ssh shop@berth berth workspace delete scratch-1 --yes`,
 		RunE: in.anywhere(func(_ *cobra.Command, args []string) error {

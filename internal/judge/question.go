@@ -175,3 +175,11 @@ func AsRefused(entry journal.Entry, refusal error) journal.Entry {
 	}
 	return entry
 }
+
+// StillWaits reports whether a journal's entry is of a command that got no answer in time.
+func StillWaits(entry journal.Entry) bool { return entry.Reason == problem.Unanswered }
+
+// WasRefused reports whether a journal's entry is of a command that a policy or a person did not let run.
+func WasRefused(entry journal.Entry) bool {
+	return slices.Contains([]string{session.Refused, approval.Denied, approval.Expired, approval.Withdrawn, approval.Taken}, entry.Reason)
+}

@@ -26,7 +26,7 @@ const (
 )
 
 // largeAnswerTools can answer with more than usualText.
-var largeAnswerTools = []string{"terminal_read", "terminal_history", "terminal_list"}
+var largeAnswerTools = []string{"terminal_read", "terminal_history", "terminal_list", "checkpoint_list", "workspace_diff", "workspace_undo"}
 
 // throttle stands between a client and the SDK, which would take requests as fast as they come and
 // keep every answer. It stops reading from the client while the unanswered requests may take up limit bytes.

@@ -34,6 +34,12 @@ func (s *server) addTools(p *sdk.Server) {
 	add(s, p, "terminal_request_input", "Ask a person to answer a prompt in a terminal, such as for a password. "+
 		"Their answer is typed there, and you do not get it.", hints{}, s.requestInput)
 	add(s, p, "terminal_history", "What people and agents have run in the workspace, if its journal is on.", reads, s.history)
+	add(s, p, "checkpoint_add", "Save the workspace's files as they are, and return the checkpoint's id. "+
+		"One is taken by itself around each command that changes files.", hints{}, s.addCheckpoint)
+	add(s, p, "checkpoint_list", "List the workspace's latest checkpoints, oldest first.", reads, s.listCheckpoints)
+	add(s, p, "workspace_diff", "Show how the workspace's files have changed, as a list and a unified diff.", reads, s.diff)
+	add(s, p, "workspace_undo", "Take back what your latest command did to the workspace's files, or all those of a session or since a time. "+
+		"Other changes stay.", changes, s.undo)
 }
 
 type place struct {
