@@ -40,7 +40,7 @@ type File struct {
 }
 
 func changeOf(path string, from, to snapshot.Entry) Change {
-	differs := from.Content != to.Content || from.Size != to.Size || from.Type() != to.Type()
+	differs := from.Type() != to.Type() || !from.IsDir() && (from.Content != to.Content || from.Size != to.Size)
 	c := Change{path, Modified, File{Mode: from.Mode, Size: from.Size, Differs: differs}, File{Mode: to.Mode, Size: to.Size, Differs: differs}}
 	switch {
 	case !from.Exists():
@@ -70,7 +70,7 @@ func (d Diff) ToHead() bool { return d.To == "" }
 func (s *Store) Diff(ctx context.Context, d Diff, visit func(Change) error) error {
 	return s.operate(ctx, func(op *operation) error {
 		var from, to point
-		if len(op.points) == 0 && d.From == "" {
+		if len(op.points) == 0 && d.From == "" && d.To == "" {
 			return nil
 		}
 		var others []Author

@@ -25,8 +25,8 @@ type Live struct {
 	Unwatched bool
 
 	// The store's turn guards the rest.
-	started bool
-	watcher *files.Watcher
+	started, closed bool
+	watcher         *files.Watcher
 	// seen is the root since which the watcher has gathered changes, with exclude as it was then.
 	seen    object.ID
 	exclude []string
@@ -37,12 +37,13 @@ type Live struct {
 // Attach returns a Live, which the caller closes before the tree.
 func (s *Store) Attach(tree *Tree) *Live { return &Live{store: s, tree: tree} }
 
-// Close waits for an operation that is under way.
+// Close waits for an operation that is under way. It is safe twice.
 func (l *Live) Close() {
 	_ = l.store.operate(context.Background(), func(op *operation) error { // fails once the store has closed, and needs nothing
-		if l.started {
+		if l.started && !l.closed {
 			op.lives--
 		}
+		l.closed = true
 		return nil
 	})
 	l.watcher.Close()
@@ -84,7 +85,7 @@ func (l *Live) Matches(seal string, settings Settings) bool {
 
 // scan stores the files as they are now, and returns them as a point with no ID. It is the head if nothing has changed.
 func (l *Live) scan(op *operation, look Look) (point, error) {
-	if !l.started {
+	if !l.started && !l.closed {
 		l.started = true
 		op.lives++
 		if !l.Unwatched {
@@ -104,6 +105,8 @@ func (l *Live) scan(op *operation, look Look) (point, error) {
 	if scan.Progress == nil {
 		scan.Progress = func(int, int64) {}
 	}
+	op.objects.Distrust = op.damaged
+	defer func() { op.objects.Distrust = false }()
 	old, err := snapshot.Store{Store: op.objects, Mending: true}.Root(op.head.Root)
 	if err != nil {
 		return point{}, err

@@ -76,11 +76,7 @@ func (h history) with(c change) history {
 
 func (h *history) apply(c change) {
 	for _, p := range c.Put {
-		if i := slices.IndexFunc(h.points, func(other point) bool { return other.ID == p.ID }); i >= 0 {
-			h.points[i] = p
-		} else {
-			h.points = append(h.points, p)
-		}
+		h.put(p)
 	}
 	if len(c.Remove) > 0 {
 		h.points = slices.DeleteFunc(h.points, func(p point) bool { return slices.Contains(c.Remove, p.ID) })
@@ -89,6 +85,16 @@ func (h *history) apply(c change) {
 		h.head = *c.Head
 	}
 	h.lines++
+}
+
+func (h *history) put(p point) {
+	for i := range h.points {
+		if h.points[i].ID == p.ID {
+			h.points[i] = p
+			return
+		}
+	}
+	h.points = append(h.points, p)
 }
 
 func readLog(path string) (h history, err error) {

@@ -29,6 +29,9 @@ func (h history) expires(i int, keep time.Duration) time.Time {
 
 // makeRoom returns the IDs of the oldest points that must go for the rest to fit.
 func (d *draft) makeRoom(settings Settings) (removed []string, err error) {
+	if d.op.objects.Size() <= settings.Space && len(d.points) <= maxPoints {
+		return nil, nil
+	}
 	var optional []point // newest first
 	needed := []point{d.head.point}
 	for i, p := range slices.Backward(d.points) {

@@ -101,12 +101,7 @@ func (w *rewinding) run() error {
 	if err := w.begin(); err != nil {
 		return err
 	}
-	err := apply.Run(op.ctx, w.now, w.next)
-	if err == nil && !w.result.Skipped.Any() {
-		err = op.commit(change{Put: w.marked()})
-	}
-	w.finish()
-	return err
+	return w.write(apply)
 }
 
 // find returns the index of the point to restore, or -1 for an undo.
@@ -220,11 +215,22 @@ func (w *rewinding) begin() error {
 		w.Record(added, 0)
 	}
 	w.result.Return = added[0]
-	ctx, err := w.Begin(added[0])
-	if err == nil {
-		op.ctx = ctx
+	return nil
+}
+
+// write changes the files. It ends with the context that Begin gives, or when the store closes.
+func (w *rewinding) write(apply files.Apply) error {
+	ctx, err := w.Begin(w.result.Return)
+	if err != nil {
+		return err
 	}
-	return err
+	ctx, cancel := w.op.untilClosed(ctx)
+	defer cancel()
+	defer w.finish()
+	if err := apply.Run(ctx, w.now, w.next); err != nil || w.result.Skipped.Any() {
+		return err
+	}
+	return w.op.commit(change{Put: w.marked()})
 }
 
 // marked returns the points whose steps are now undone, or no longer.
@@ -248,8 +254,9 @@ func (w *rewinding) marked() (changed []point) {
 	return changed
 }
 
-// finish looks at what was written, so that it does not count as anyone's next command.
+// finish looks at what was written, so that it does not count as anyone's next command. It does so after an interruption too.
 func (w *rewinding) finish() {
+	w.op.ctx = w.op.life
 	look := w.Look
 	look.Thorough, look.Authors = false, nil
 	_ = w.live.take(w.op, look, func(d *draft) { d.addHead(w.By, w.cause()) }) // or else the next look finds it

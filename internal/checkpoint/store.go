@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	"github.com/berth-ssh/berth/internal/checkpoint/internal/object"
@@ -22,8 +23,9 @@ const (
 type Store struct {
 	dir string
 	// life ends with Close.
-	life context.Context //nolint:containedctx // as a lifetime
-	end  context.CancelCauseFunc
+	life    context.Context //nolint:containedctx // as a lifetime
+	end     context.CancelCauseFunc
+	closing sync.Once
 	// known is nil until the log has been read.
 	known atomic.Pointer[history]
 
@@ -47,10 +49,10 @@ func Open(dir string) *Store {
 
 // Close ends the operation that is under way, and refuses later ones. Nothing is written after it.
 func (s *Store) Close() {
-	if s.life.Err() == nil {
+	s.closing.Do(func() {
 		s.end(ErrClosed)
 		s.turn <- struct{}{}
-	}
+	})
 }
 
 func (s *Store) path(name string) string { return filepath.Join(s.dir, name) }
@@ -87,11 +89,20 @@ type operation struct {
 	away bool
 }
 
+// untilClosed returns a context that also ends with Close.
+func (s *Store) untilClosed(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(parent)
+	stop := context.AfterFunc(s.life, func() { cancel(ErrClosed) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
 // operate runs work in its turn.
 func (s *Store) operate(ctx context.Context, work func(*operation) error) (err error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(s.life, func() { cancel(ErrClosed) })()
+	ctx, cancel := s.untilClosed(ctx)
+	defer cancel()
 	op := &operation{Store: s, ctx: ctx}
 	if err := op.enter(ctx); err != nil {
 		return err
@@ -102,9 +113,17 @@ func (s *Store) operate(ctx context.Context, work func(*operation) error) (err e
 		err = work(op)
 	}
 	if errors.Is(err, ErrDamaged) && !op.away {
-		s.damaged = true
+		op.noteDamage()
 	}
 	return err
+}
+
+// noteDamage has the objects opened anew, since an index may not be what it was when it was read.
+func (op *operation) noteDamage() {
+	if op.objects != nil {
+		op.objects.Rest()
+	}
+	op.objects, op.damaged = nil, true
 }
 
 func (op *operation) enter(ctx context.Context) error {

@@ -50,6 +50,7 @@ func (l *Live) Add(ctx context.Context, look Look, add Add) (added Checkpoint, e
 		}
 		err := l.take(op, look, func(d *draft) {
 			if add.Before {
+				d.catchUpWithState()
 				d.protect(d.listHead(add.By))
 				return
 			}
@@ -76,7 +77,7 @@ type draft struct {
 
 func (op *operation) draft(seen time.Time) *draft {
 	d := &draft{history: op.history, op: op, first: len(op.points), seen: seen}
-	d.points = slices.Clone(d.points)
+	d.points = slices.Clip(d.points) // they are copied only if they change, which most looks do not do
 	return d
 }
 
@@ -126,7 +127,7 @@ func (d *draft) added() (rows []Checkpoint) {
 }
 
 func (d *draft) commit(removed []string) error {
-	if d.first == len(d.points) && len(removed) == 0 && d.head.Root == d.op.head.Root {
+	if d.first == len(d.points) && len(removed) == 0 && d.head.Root == d.op.head.Root && slices.Equal(d.head.Exclude, d.op.head.Exclude) {
 		return nil
 	}
 	c := d.without(removed)
@@ -161,7 +162,9 @@ func (d *draft) advance(now point, look Look) error {
 	stateMatters := step.stateRemoved || step.state && agent.Agent && agent.Program == ""
 	switch {
 	case agentAtWork && (step.files > 0 || stateMatters):
-		d.head.Ahead = d.head.Ahead || stateMatters && len(d.points) > 0 && d.points[len(d.points)-1].Root != d.head.Root
+		if stateMatters {
+			d.catchUpWithState()
+		}
 		if i := d.listHead(agent); d.beginsWork(agent) {
 			d.protect(i)
 		}
@@ -172,10 +175,34 @@ func (d *draft) advance(now point, look Look) error {
 		d.addHead(agent, Command).Authors = authors
 	case step.files > 0:
 		d.head, d.seen = head{now, true}, now.Time
+	case d.op.coversMore(d.head.point, now): // the last checkpoint cannot stand for these files
+		d.head, d.seen = head{now, true}, now.Time
 	default:
-		d.head.Root, d.head.Exclude = now.Root, now.Exclude
+		d.head.Root = now.Root
 	}
 	return nil
+}
+
+// catchUpWithState has the head count as ahead even if only the agents' own state is not as the last checkpoint has it.
+func (d *draft) catchUpWithState() {
+	if !d.head.Ahead && len(d.points) > 0 {
+		step, err := d.op.count(d.points[len(d.points)-1], d.head.point)
+		d.head.Ahead = step.state || err != nil
+	}
+}
+
+// coversMore reports whether to covers what from does not. It takes a tree that cannot be read for one that does.
+func (op *operation) coversMore(from, to point) bool {
+	if !slices.Equal(from.Exclude, to.Exclude) {
+		return true
+	}
+	if from.Root == to.Root {
+		return false
+	}
+	first, firstErr := op.root(from)
+	second, secondErr := op.root(to)
+	more, err := op.trees.CoversMore(first, second)
+	return more || errors.Join(firstErr, secondErr, err) != nil
 }
 
 // addHead adds the head as a checkpoint. The result is valid until the next is added.
@@ -213,6 +240,7 @@ func (d *draft) listHead(by Author) int {
 
 func (d *draft) protect(i int) {
 	if !d.points[i].Protected {
+		d.points = slices.Clone(d.points)
 		d.points[i].Protected, d.first = true, min(d.first, i)
 	}
 }

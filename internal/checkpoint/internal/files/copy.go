@@ -32,7 +32,9 @@ type copier struct {
 
 type firstCopy struct {
 	path string
-	made chan struct{}
+	// entry has the file's own mode, which its other names may not show while it is being read.
+	entry snapshot.Entry
+	made  chan struct{}
 }
 
 // CopyTo fills an empty tree with this one's files. It leaves out mounts, and what the user cannot read.
@@ -54,10 +56,10 @@ func (c *copier) copy(ctx context.Context, source *handle, dir int, name, path s
 		return errors.New("the directories are nested too deeply")
 	case source.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0, !source.isKept():
 		return nil
-	case source.kind() != unix.S_IFLNK && source.kind() != unix.S_IFIFO && c.from.allowReading(source) != nil:
-		return nil
 	case source.kind() != unix.S_IFDIR:
 		return c.file(ctx, source, dir, name, path)
+	case c.from.allowReading(source) != nil:
+		return nil
 	}
 	if err := c.to.asUser(func() error { return unix.Mkdirat(dir, name, 0o700) }); err != nil {
 		return err
@@ -112,12 +114,15 @@ func (c *copier) takeHelper() bool {
 func (c *copier) file(ctx context.Context, source *handle, dir int, name, path string) (err error) {
 	e := source.entry()
 	if source.Nlink > 1 {
-		first, isFirst := c.firstCopy(source.inode(), path)
+		first, isFirst := c.firstCopy(source, path)
 		if isFirst {
 			defer close(first.made)
-		} else if c.linkTo(first, dir, name, e) {
+		} else if c.linkTo(first, dir, name) {
 			return nil
 		}
+	}
+	if source.kind() == unix.S_IFREG && c.from.allowReading(source) != nil {
+		return nil
 	}
 	var target []byte
 	if source.kind() == unix.S_IFLNK {
@@ -136,18 +141,19 @@ func (c *copier) file(ctx context.Context, source *handle, dir int, name, path s
 	})
 }
 
-func (c *copier) linkTo(first *firstCopy, dir int, name string, e snapshot.Entry) bool {
+func (c *copier) linkTo(first *firstCopy, dir int, name string) bool {
 	<-first.made
-	return c.to.link(first.path, dir, name, e) == nil
+	return c.to.link(first.path, dir, name, first.entry) == nil
 }
 
-func (c *copier) firstCopy(inode Inode, path string) (first *firstCopy, isFirst bool) {
+func (c *copier) firstCopy(source *handle, path string) (first *firstCopy, isFirst bool) {
+	inode := source.inode()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if first := c.copies[inode]; first != nil {
 		return first, false
 	}
-	c.copies[inode] = &firstCopy{path, make(chan struct{})}
+	c.copies[inode] = &firstCopy{path, source.entry(), make(chan struct{})}
 	return c.copies[inode], true
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/berth-ssh/berth/internal/checkpoint/internal/object"
 	"github.com/berth-ssh/berth/internal/checkpoint/internal/snapshot"
 )
 
@@ -43,7 +44,9 @@ type Scan struct {
 	bytes int64
 	// first has the first name of each file that has several.
 	first map[Inode]firstName
-	chunk []byte
+	// mapped has those of them that can be written through memory by a later name.
+	mapped map[Inode]bool
+	chunk  []byte
 }
 
 type firstName struct {
@@ -61,16 +64,26 @@ type spot struct {
 
 // Run returns the top's entry. old is that of the snapshot since which changes were gathered.
 func (s *Scan) Run(ctx context.Context, old snapshot.Entry, changes *Changes) (snapshot.Entry, error) {
-	s.ctx, s.Store.Mending, s.first = ctx, true, map[Inode]firstName{}
 	at := spot{folder: new(folder), changes: *cmp.Or(changes, new(Changes))}
+	s.ctx, s.mapped = ctx, map[Inode]bool{}
 	s.Whole = s.Whole || s.Reread || at.changes.whole || !old.Exists()
-	at.changes.whole = s.Whole
-	top, err := s.visit(int(s.Tree.Top.Fd()), at, old)
-	if errors.Is(err, errLinked) {
-		s.Whole = true
-		return s.Run(ctx, old, changes)
+	if !s.Whole {
+		top, err := s.pass(at, old)
+		if !errors.Is(err, errLinked) && !errors.Is(err, object.ErrDamaged) {
+			return top, err
+		}
+	}
+	s.Whole, s.Store.Mending, at.changes.whole = true, true, true
+	top, err := s.pass(at, old)
+	if err == nil && len(s.mapped) > 0 { // their earlier names were taken for unchanged
+		return s.pass(at, top)
 	}
 	return top, err
+}
+
+func (s *Scan) pass(at spot, old snapshot.Entry) (snapshot.Entry, error) {
+	s.files, s.first = 0, map[Inode]firstName{}
+	return s.visit(int(s.Tree.Top.Fd()), at, old)
 }
 
 func (s *Scan) visit(dir int, at spot, old snapshot.Entry) (snapshot.Entry, error) {
@@ -178,22 +191,23 @@ func (s *Scan) file(h *handle, at spot, old snapshot.Entry) (e snapshot.Entry, e
 	if e.Linked && !s.Whole {
 		return e, errLinked
 	}
-	first, known := s.first[h.inode()]
-	switch {
-	case known && !at.changes.mapped:
+	if first, known := s.first[h.inode()]; known {
+		if at.changes.mapped {
+			s.mapped[h.inode()] = true
+		}
 		first.entry.SameAs = first.path
 		return first.entry, nil
-	case !s.Reread && !at.changes.written && old.Stamp == e.Stamp && h.matches(old):
+	}
+	mapped := at.changes.mapped || s.mapped[h.inode()]
+	if !s.Reread && !at.changes.written && !mapped && old.Stamp == e.Stamp && h.matches(old) {
 		e.Content = old.Content
-	default:
+	} else {
 		err = s.read(h, &e)
 	}
-	if at.changes.mapped {
+	if mapped {
 		e.Stamp = 0
 	}
-	if known {
-		e.SameAs = first.path
-	} else if e.Linked && err == nil {
+	if e.Linked && err == nil {
 		s.first[h.inode()] = firstName{at.path, e}
 	}
 	return e, err

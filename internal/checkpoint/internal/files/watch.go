@@ -200,11 +200,12 @@ func (w *Watcher) note(id int32, mask uint32, name string) {
 	}
 	c := w.changesOf(f)
 	switch {
-	case mask&unix.IN_ISDIR != 0:
-		c.whole = c.whole || mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0
-	case mask&(unix.IN_DELETE|unix.IN_MOVED_TO) != 0 && c.made && c.written:
-		// It came, was written and went. It may have been a second name of any file, of which inotify says nothing.
+	case mask&(unix.IN_DELETE|unix.IN_MOVED_TO) != 0 && c.made && (c.written || c.whole):
+		// It came, was written and went. It may have been, or have held, a second name of any file, of which inotify says nothing.
 		w.changes.whole = true
+	case mask&unix.IN_ISDIR != 0:
+		arrived := mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0
+		c.whole, c.made = c.whole || arrived, c.made || arrived
 	case mask&unix.IN_MOVED_FROM != 0:
 		c.made = false
 	case mask&unix.IN_DELETE == 0:

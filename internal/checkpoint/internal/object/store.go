@@ -27,6 +27,8 @@ const (
 type Store struct {
 	// Limit bounds Size, unless it is zero.
 	Limit int64
+	// Distrust has Put read an object that is there already, and store it again if it is damaged.
+	Distrust bool
 
 	dir   string
 	packs []*pack // oldest first; the last takes the new objects
@@ -163,7 +165,7 @@ func (s *Store) read(at place) ([]byte, error) {
 // Put adds an object unless it is there. It is safe on the disk after the next Sync.
 func (s *Store) Put(kind Kind, data []byte) (ID, error) {
 	id := idOf(kind, data)
-	if at, err := s.find(id); err != nil || at.pack != nil && !s.damaged[id] {
+	if found, err := s.has(kind, id); err != nil || found {
 		return id, err
 	}
 	compressed := false
@@ -177,6 +179,17 @@ func (s *Store) Put(kind Kind, data []byte) (ID, error) {
 	}
 	delete(s.damaged, id)
 	return id, s.add(id, data, compressed)
+}
+
+func (s *Store) has(kind Kind, id ID) (bool, error) {
+	at, err := s.find(id)
+	if at.pack != nil && s.Distrust {
+		_, err = s.Get(kind, id)
+	}
+	if errors.Is(err, ErrDamaged) {
+		return false, nil
+	}
+	return at.pack != nil && !s.damaged[id], err
 }
 
 func (s *Store) add(id ID, data []byte, compressed bool) error {

@@ -83,6 +83,20 @@ func (s Store) compare(ctx context.Context, path string, from, to Entry, scope S
 	})
 }
 
+// CoversMore reports whether to has something at a path where from has a gap or another mount. Compare passes over that.
+func (s Store) CoversMore(from, to Entry) (more bool, err error) {
+	if !coveredAlike(from, to) {
+		return to.Exists() && to.Gap == 0, nil
+	}
+	err = s.Pairs(from.Children(), to.Children(), func(_ string, from, to Entry) (err error) {
+		if !more {
+			more, err = s.CoversMore(from, to)
+		}
+		return err
+	})
+	return more, err
+}
+
 // Gaps visits the paths of a scope that a tree does not cover.
 func (s Store) Gaps(top Entry, scope Scope, visit func(path string, gap Gap)) error {
 	var walk func(path string, e Entry) error

@@ -31,7 +31,7 @@ const (
 // Store holds snapshots. It is for one goroutine at a time.
 type Store struct {
 	*object.Store
-	// Mending takes a damaged part of a directory for an empty one. It is for a scan, which finds the entries again.
+	// Mending takes a damaged part of a directory for an empty one. It is for a scan of everything, which finds the entries again.
 	Mending bool
 }
 
@@ -56,7 +56,7 @@ func (k key) compare(other key) int {
 	return cmp.Or(cmp.Compare(k.hash, other.hash), strings.Compare(k.name, other.name))
 }
 
-func (k key) digit(depth int) int { return int(k.hash>>(60-4*depth)) % fanout }
+func (k key) digit(depth int) int { return int(k.hash >> (60 - 4*depth) % fanout) }
 
 func (s Store) node(id object.ID) (node, error) {
 	if id.IsZero() {

@@ -88,6 +88,9 @@ func (r Reverter) revertChildren(ctx context.Context, path string, now, before, 
 func (r Reverter) keepDir(path string, now, before, after Entry, children object.ID) Entry {
 	result := before
 	result.Content = children
+	if now.IsDir() { // or else the directory above would seem to have changed
+		result.Stamp, result.Linked, result.Gaps = now.Stamp, now.Linked, now.Gaps
+	}
 	switch {
 	case now.IsDir() && after.IsDir():
 		if before.Mode == after.Mode {
