@@ -147,16 +147,18 @@ func BenchmarkCatOnATerminal(b *testing.B) {
 	contest(b, 5, cat(berth), cat(sshd))
 }
 
-// BenchmarkConfigureAndMake builds libtool's libltdl. sshd has neither a gate nor a sandbox, so the ratio is the price of both.
+// builder returns a timer of a build of libtool's libltdl.
+func builder(b *testing.B, side side) func() time.Duration {
+	timed(b, side.client("libtoolize -q --copy --ltdl=source && cd source && autoreconf -fi"))
+	return func() time.Duration {
+		return timed(b, side.client("-o", sameKex, "cd $(mktemp -dp .) && export TMPDIR=$PWD && ../source/configure --enable-ltdl-convenience && make"))
+	}
+}
+
+// sshd has neither a gate nor a sandbox, so the ratio is the price of both.
 func BenchmarkConfigureAndMake(b *testing.B) {
 	_, berth, sshd := compared(b)
-	build := func(side side) func() time.Duration {
-		timed(b, side.client("libtoolize -q --copy --ltdl=source && cd source && autoreconf -fi"))
-		return func() time.Duration {
-			return timed(b, side.client("-o", sameKex, "cd $(mktemp -dp .) && export TMPDIR=$PWD && ../source/configure --enable-ltdl-convenience && make"))
-		}
-	}
-	contest(b, 7, build(berth), build(sshd))
+	contest(b, 7, builder(b, berth), builder(b, sshd))
 }
 
 func BenchmarkIdleConnection(b *testing.B) {

@@ -122,7 +122,7 @@ func contest(b *testing.B, rounds int, berth, peer func() time.Duration) {
 func report(b *testing.B, unit string, berth, peer float64) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(berth, "berth-"+unit)
-	b.ReportMetric(peer, "sshd-"+unit)
+	b.ReportMetric(peer, "peer-"+unit)
 	b.ReportMetric(berth/peer, "ratio")
 }
 

@@ -55,7 +55,6 @@ func (c *Caller) look(ctx context.Context, action string, con *console.Console, 
 	}
 	defer lease.Release()
 	err = c.core.timeline.Of(lease.Run).Do(ctx, sayTo(con), func(ctx context.Context, files backend.Files, look checkpoint.Look) error {
-		look.Thorough = true
 		return operation(ctx, lease.Run, files, look)
 	})
 	if errors.Is(err, checkpoint.ErrOthers) {

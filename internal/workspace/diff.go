@@ -90,6 +90,7 @@ func (c *Caller) prepareDiff(ctx context.Context, w *lifecycle.Workspace, d chec
 		return false, nil
 	}
 	return false, c.look(ctx, "look at the files", con, func(ctx context.Context, _ *lifecycle.Run, files backend.Files, look checkpoint.Look) error {
+		look.Thorough = true
 		return files.Take(ctx, look)
 	})
 }
