@@ -266,3 +266,6 @@ func (w *workspace) stored() (size int64) {
 	}))
 	return size
 }
+
+// settle waits until the clock that stamps files has moved on, so that a look trusts their times.
+func settle() { time.Sleep(30 * time.Millisecond) }

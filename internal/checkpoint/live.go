@@ -105,13 +105,7 @@ func (l *Live) scan(op *operation, look Look) (point, error) {
 	if scan.Progress == nil {
 		scan.Progress = func(int, int64) {}
 	}
-	op.objects.Distrust = op.damaged
-	defer func() { op.objects.Distrust = false }()
-	old, err := snapshot.Store{Store: op.objects, Mending: true}.Root(op.head.Root)
-	if err != nil {
-		return point{}, err
-	}
-	top, err := scan.Run(op.ctx, old, changes)
+	top, err := scan.Run(op.ctx, op.head.Root, changes)
 	if err != nil {
 		return point{}, err
 	}

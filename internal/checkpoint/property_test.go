@@ -130,6 +130,12 @@ func checkUndo(t *testing.T, c *changer, before, after, now listing) {
 	}
 
 	got, stirred := c.list(), before.differing(after, file.kept)
+	for path, f := range before {
+		// A file's names are made anew if the command gave it one or took one away.
+		if f.first != "" && slices.ContainsFunc(stirred, func(other string) bool { return before[other].inode == f.inode || after[other].inode == f.inode }) {
+			stirred = append(stirred, path)
+		}
+	}
 	for _, path := range agents {
 		// A directory stays for what a person has put in it, and stays away if a person has removed it.
 		if (!tangled || !before[path].is(unix.S_IFDIR) && !after[path].is(unix.S_IFDIR)) && got[path].work() != before[path].work() {

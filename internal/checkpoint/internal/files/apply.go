@@ -181,7 +181,7 @@ func (a *Apply) writeFile(dir int, name string, now, to snapshot.Entry) error {
 	if err := unchanged(dir, name, now); err != nil {
 		return err
 	}
-	if now.Type() == to.Type() && now.Content == to.Content && now.Size == to.Size && !now.Linked && to.SameAs == "" {
+	if now.Type() == to.Type() && now.Content == to.Content && now.Size == to.Size && to.SameAs == "" && hasOneName(dir, name) {
 		return a.Tree.setMetadataAt(dir, name, to)
 	}
 	err := a.prepare(dir, to)
@@ -201,6 +201,11 @@ func (a *Apply) writeFile(dir int, name string, now, to snapshot.Entry) error {
 		a.discard(dir)
 	}
 	return err
+}
+
+func hasOneName(dir int, name string) bool {
+	found, err := statusOf(dir, name)
+	return err == nil && found.Nlink == 1
 }
 
 func (a *Apply) discard(dir int) {

@@ -31,7 +31,7 @@ type Scan struct {
 	Watcher *Watcher
 	// Excluded reports whether a path is to be left out.
 	Excluded func(path string) bool
-	// Whole looks at every name, and Reread reads every file too.
+	// Whole looks at every name. Reread reads every file too, and stores again whatever of it is damaged.
 	Whole, Reread bool
 	// Progress is called with the counts so far.
 	Progress func(files int, bytes int64)
@@ -62,18 +62,34 @@ type spot struct {
 	changes Changes
 }
 
-// Run returns the top's entry. old is that of the snapshot since which changes were gathered.
-func (s *Scan) Run(ctx context.Context, old snapshot.Entry, changes *Changes) (snapshot.Entry, error) {
-	at := spot{folder: new(folder), changes: *cmp.Or(changes, new(Changes))}
+// Run returns the top's entry. old is the root of the snapshot since which changes were gathered.
+func (s *Scan) Run(ctx context.Context, old object.ID, changes *Changes) (top snapshot.Entry, err error) {
 	s.ctx, s.mapped = ctx, map[Inode]bool{}
-	s.Whole = s.Whole || s.Reread || at.changes.whole || !old.Exists()
-	if !s.Whole {
-		top, err := s.pass(at, old)
-		if !errors.Is(err, errLinked) && !errors.Is(err, object.ErrDamaged) {
+	at := spot{folder: new(folder), changes: *cmp.Or(changes, new(Changes))}
+	if !s.Reread {
+		top, err = s.since(old, at)
+		if !errors.Is(err, object.ErrDamaged) {
 			return top, err
 		}
 	}
-	s.Whole, s.Store.Mending, at.changes.whole = true, true, true
+	s.Reread, s.Store.Mending, s.Store.Distrust = true, true, true
+	defer func() { s.Store.Distrust = false }()
+	return s.since(old, at)
+}
+
+func (s *Scan) since(root object.ID, at spot) (snapshot.Entry, error) {
+	old, err := s.Store.Root(root)
+	if err != nil {
+		return old, err
+	}
+	s.Whole = s.Whole || s.Reread || at.changes.whole || !old.Exists()
+	if !s.Whole {
+		top, err := s.pass(at, old)
+		if !errors.Is(err, errLinked) {
+			return top, err
+		}
+	}
+	s.Whole, at.changes.whole = true, true
 	top, err := s.pass(at, old)
 	if err == nil && len(s.mapped) > 0 { // their earlier names were taken for unchanged
 		return s.pass(at, top)

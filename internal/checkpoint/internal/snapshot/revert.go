@@ -121,6 +121,9 @@ func (r Reverter) removeDir(ctx context.Context, path string, now, before, after
 		}
 		return before, nil
 	case children.IsZero():
+		if now.Mode != after.Mode {
+			r.Conflict(path)
+		}
 		return before, nil
 	case !before.Exists():
 		return rest, nil
