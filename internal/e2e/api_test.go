@@ -90,7 +90,7 @@ func TestAPIEventsResumeWithoutLoss(t *testing.T) {
 
 func TestAPIInbox(t *testing.T) {
 	t.Parallel()
-	s := serve(t, withWeb)
+	s := serve(t, withWeb+"[defaults]\n"+askAboutFiles)
 	agent, _ := s.withToken("coder")
 	person, _ := s.withToken("mia")
 	const order = `{"workspace": "shop", "command": "rm -rf old && echo removed"}`

@@ -15,6 +15,9 @@ import (
 // withStandIns puts programs on the workspace's PATH that only note how they were called, in ~/calls.
 const withStandIns = "[workspaces.shop]\nenv = { PATH = \"/workspace/none:/workspace/bin:/usr/bin:/bin\" }\n"
 
+// askAboutFiles is a workspace's key that has a person asked about what a checkpoint would cover.
+const askAboutFiles = "checkpoints = \"off\"\n"
+
 func (s *server) installStandIns() *server {
 	s.t.Helper()
 	s.ssh("mia", "shop", `mkdir bin; for name in kubectl terraform reboot ngrok deploy rm curl; do

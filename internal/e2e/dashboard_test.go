@@ -152,7 +152,7 @@ func TestBrowserDock(t *testing.T) {
 }
 
 func TestBrowserInbox(t *testing.T) {
-	b := browse(t, "mia", "")
+	b := browse(t, "mia", "[defaults]\n"+askAboutFiles)
 	b.do("await page.setViewportSize({ width: 390, height: 780 })")
 	held := launch(t, b.client("coder", "shop", "mkdir -p old && rm -rf old && echo removed"))
 	b.see(".badge", "1")

@@ -66,7 +66,7 @@ func TestTheGateSeesWhatScriptsStart(t *testing.T) {
 
 func TestBuildsGoOnWorking(t *testing.T) {
 	t.Parallel()
-	s := serve(t, "[agents]\napproval_wait = \"0s\"\n")
+	s := serve(t, "[agents]\napproval_wait = \"0s\"\n[defaults]\n"+askAboutFiles)
 	s.put("build", `#!/bin/sh -e
 git init -q repo; mkdir -p repo/junk out/deep; touch repo/junk/file
 if unshare -r true 2>/dev/null; then echo namespaces; else echo none; fi
@@ -125,7 +125,7 @@ func TestAHoldStopsOnlyThatProcess(t *testing.T) {
 
 func TestTheGateInATerminal(t *testing.T) {
 	t.Parallel()
-	s := serve(t, withStandIns).installStandIns()
+	s := serve(t, withStandIns+askAboutFiles).installStandIns()
 	id := s.terminal("coder")
 	s.write("coder", id, "reboot; echo \"code $?\"\n")
 	s.await(id, "code 126")
@@ -164,7 +164,7 @@ func TestAnAgentBringsItsPolicyIntoAPersonsTerminal(t *testing.T) {
 
 func TestAgentPrograms(t *testing.T) {
 	t.Parallel()
-	s := serve(t, withStandIns+"agent_programs = { helper = \"strict\" }\n").installStandIns()
+	s := serve(t, withStandIns+askAboutFiles+"agent_programs = { helper = \"strict\" }\n").installStandIns()
 	for _, name := range []string{"claude", "helper"} {
 		s.put("bin/"+name, "#!/usr/bin/env python3\nimport subprocess, sys\nprint('agent saw', subprocess.run(['bash', '-c', sys.argv[1]]).returncode)\n")
 	}

@@ -69,9 +69,10 @@ func TestMCPCommands(t *testing.T) {
 		tools = append(tools, fmt.Sprint(tool["name"], ":", hints["readOnlyHint"] == true, ":", hints["destructiveHint"]))
 		equal(t, "schemas", tool["inputSchema"] != nil && tool["outputSchema"] != nil, true)
 	}
-	equal(t, "tools", strings.Join(tools, " "), "tasks_run:false:true terminal_close:false:true terminal_exec:false:true terminal_history:true:false "+
+	equal(t, "tools", strings.Join(tools, " "), "checkpoint_add:false:false checkpoint_list:true:false "+
+		"tasks_run:false:true terminal_close:false:true terminal_exec:false:true terminal_history:true:false "+
 		"terminal_list:true:false terminal_open:false:true terminal_read:true:false terminal_request_input:false:false "+
-		"terminal_signal:false:true terminal_wait:true:false terminal_write:false:true")
+		"terminal_signal:false:true terminal_wait:true:false terminal_write:false:true workspace_diff:true:false workspace_undo:false:true")
 
 	exec := func(command string) object { return c.call("terminal_exec", object{"command": command}) }
 	equal(t, "a command", exec("echo $TOKEN; echo err >&2; exit 3").values("isError", "reason", "exit", "text"), "false|exited|3|[redacted:TOKEN]\nerr\n")

@@ -23,7 +23,7 @@ func TestTheReport(t *testing.T) {
 
 		rows := s.ssh("mia", "scratch-1", "berth report --json").objects()
 		equal(t, "rows", len(rows), 1)
-		equal(t, "the totals", rows[0].values("user", "workspace", "commands", "failed", "refused", "files", "open_requests"), "coder|shop|2|1|2|2|1")
+		equal(t, "the totals", rows[0].values("user", "workspace", "commands", "failed", "refused", "files", "open_requests"), "coder|shop|2|1|1|2|1")
 		equal(t, "it has used the processor", rows[0]["cpu_seconds"].(float64) > 0, true)
 		text := s.berth("report").ok()
 		contains(t, text, "coder in shop: 2 commands, 1 failed", "terraform destroy", rows[0].text("diff"), rows[0].text("undo"))

@@ -38,6 +38,17 @@ func TestEachRoleAgainstEachCommand(t *testing.T) {
 		{"open --workspace vault", operators},
 		{"history", everyone},
 		{"history --workspace vault", operators},
+		{"checkpoint add", everyone},
+		{"checkpoint add --workspace vault", operators},
+		{"checkpoint list", everyone},
+		{"checkpoint list --workspace vault", operators},
+		{"diff", everyone},
+		{"diff --workspace vault", operators},
+		{"restore --at 0s --dry-run", everyone},
+		{"restore --at 0s --workspace vault", operators},
+		{"report", everyone},
+		{"report --workspace vault", operators},
+		{"workspace fork vault scratch-1", operators},
 		{"workspace list", everyone},
 		{"workspace stop shop", people},
 		{"workspace stop vault", operators},
@@ -70,6 +81,7 @@ func TestEachRoleAgainstEachCommand(t *testing.T) {
 		"approve none": people, "deny none": people, "answer none": people, "policy forget none": people,
 		"attach none": everyone, "read none": everyone, "write none": everyone, "wait none": everyone, "signal none INT": everyone,
 		"resize none 1 1": everyone, "request-input none --prompt x": everyone, "recording none": everyone,
+		"checkpoint remove none": people, "restore none": everyone,
 	} {
 		commands = append(commands, struct{ line, allowed string }{line, allowed})
 		for _, user := range []string{"coder", "mia", "ada"} {
@@ -82,7 +94,7 @@ func TestEachRoleAgainstEachCommand(t *testing.T) {
 	}
 
 	// Every command has examples, and a row above.
-	testedElsewhere := []string{"image", "install", "doctor", "network", "web", "token", "mcp"} // with the set-up that they need
+	testedElsewhere := []string{"image", "install", "doctor", "network", "web", "token", "mcp", "undo"} // with the set-up that they need
 	var visit func(path ...string)
 	visit = func(path ...string) {
 		help := s.ssh("ada", "shop", "berth "+strings.Join(path, " ")+" --help").ok()

@@ -104,9 +104,9 @@ func TestUndoKeepsLaterWork(t *testing.T) {
 	equal(t, "after --force", s.ssh("mia", "shop", "cat a b").ok(), "one\none")
 
 	// Both write while the other's session is open.
-	agent := s.agent("echo started; touch agents; until test -e persons; do sleep .05; done")
+	agent := s.agent("echo started; until test -e persons; do sleep .05; done; echo >agents")
 	agent.expect("started")
-	s.ssh("mia", "shop", "touch persons").ok()
+	s.ssh("mia", "shop", "echo >persons; until test -e agents; do sleep .05; done").ok()
 	agent.wait().ok()
 	s.ssh("mia", "shop", "berth undo").fails(1, "overlapped with mia", "cannot tell whose", "persons")
 	s.ssh("mia", "shop", "test -e persons").ok()
@@ -134,6 +134,7 @@ checkpoint_space = "4MiB"
 	s.ssh("mia", "shop", "berth workspace fork shop scratch-1 --at none").fails(1, "no checkpoint")
 	s.ssh("mia", "shop", "berth workspace fork shop scratch-1 --at CLEAN").ok()
 	s.ssh("mia", "shop", "berth undo --session=").fails(2, "--session is empty")
+	s.ssh("mia", "shop", "berth undo --workspace vault").fails(126, "vault")
 	s.berth("undo", "--workspace", "shpo").fails(1, "shpo")
 
 	s.ssh("coder", "shop", "echo second >file; touch pub/seen").ok()

@@ -163,7 +163,9 @@ func (p *passage) stop(q judge.Question) {
 	}
 	// An exec that was held when the daemon stopped comes again under the next.
 	if ending := e.Run.Ending(); recorded && (ending == nil || !ending.GoesOn) {
-		e.Actor.Refused(p.author(q))
+		if !problem.IsOpen(err) {
+			e.Actor.Refused(p.author(q))
+		}
 		if e.Diary != nil {
 			e.Diary.Add(judge.AsRefused(p.journalEntry(q.User, q.Program), err))
 		}

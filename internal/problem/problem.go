@@ -26,6 +26,12 @@ func (e *Error) Error() string { return e.Message }
 // Open reports whether the request is still there for a person to answer.
 func (e *Error) Open() bool { return e.Answer == Unanswered }
 
+// IsOpen is Open for any error.
+func IsOpen(err error) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && refusal.Open()
+}
+
 // Reason is the word for why nothing ran.
 func (e *Error) Reason() string {
 	if e.Code == session.ExitFailed {

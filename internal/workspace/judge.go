@@ -43,10 +43,10 @@ func (c *Caller) judge(ctx context.Context, p *plan, con *console.Console) error
 		}
 		if err != nil {
 			c.journalRefusal(p, err)
-			c.countRefusal(p.user)
+			c.countRefusal(p.user, err)
 			return err
 		}
-		p.approved = q.Seen
+		p.asked, p.approved = true, q.Seen
 		p.user, err = c.User()
 		if err != nil {
 			return err
@@ -83,8 +83,8 @@ func (c *Caller) lift(ctx context.Context, q judge.Question, p *plan, con *conso
 	return nil, c.core.judge.Lift(q)
 }
 
-func (c *Caller) countRefusal(user identity.User) {
-	if user.Role == identity.Agent {
+func (c *Caller) countRefusal(user identity.User, refusal error) {
+	if user.Role == identity.Agent && !problem.IsOpen(refusal) {
 		who := activity.Who{Workspace: c.Workspace(), User: user.Name}
 		c.core.timeline.Count(who, c.core.lifecycle.Find(c.Workspace()) != nil, activity.Counts{Refused: 1})
 	}

@@ -67,8 +67,8 @@ type plan struct {
 	// readOnly is its policy's verdict on SFTP, and approved has the argument lists that a person has approved.
 	readOnly bool
 	approved [][]string
-	// lifted is set if a checkpoint has taken the place of an approval.
-	lifted bool
+	// asked is set once it has used up an approval, and lifted if a checkpoint has taken the place of one.
+	asked, lifted bool
 	// warning is to stand beside the output of a session that has no client.
 	warning string
 }

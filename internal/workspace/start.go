@@ -78,6 +78,9 @@ func (p *plan) author() checkpoint.Author {
 
 // enter takes the checkpoint before an agent's session. It returns an actor also with an error.
 func (c *Caller) enter(ctx context.Context, run *lifecycle.Run, p *plan, con *console.Console) (*timeline.Actor, error) {
+	if p.asked { // it must run even if its client has gone, or the approval is lost
+		ctx = context.WithoutCancel(ctx)
+	}
 	actor, unsaved := c.core.timeline.Of(run).Enter(ctx, p.author(), p.info.Kind, sayTo(con))
 	switch {
 	case unsaved == nil:
