@@ -76,6 +76,7 @@ func TestEachRoleAgainstEachCommand(t *testing.T) {
 		}
 	}
 
+	s.ssh("ada", "shop", "true").ok()
 	// Those who may use these get as far as finding that nothing has that ID.
 	for line, allowed := range map[string]string{
 		"approve none": people, "deny none": people, "answer none": people, "policy forget none": people,

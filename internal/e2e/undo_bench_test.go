@@ -54,8 +54,8 @@ func changeTen(b *testing.B, home string, files int) func() {
 	}
 }
 
-func (s *server) as(user, workspace string) side {
-	return side{client: func(args ...string) *exec.Cmd { return s.client(user, workspace, args...) }, home: s.home(workspace)}
+func (s *server) agentIn(workspace string) side {
+	return side{client: func(args ...string) *exec.Cmd { return s.client("coder", workspace, args...) }, home: s.home(workspace)}
 }
 
 func BenchmarkCheckpoints(b *testing.B) {
@@ -81,7 +81,7 @@ func BenchmarkCheckpoints(b *testing.B) {
 	})
 	b.Run("small-tree", func(b *testing.B) { contest(b, 51, add("shop", 50000), add("small", 5000)) })
 	b.Run("no-change", func(b *testing.B) {
-		contest(b, 501, overMaster(b, s.as("coder", "shop")), overMaster(b, s.as("coder", "off")))
+		contest(b, 501, overMaster(b, s.agentIn("shop")), overMaster(b, s.agentIn("off")))
 	})
 	b.Run("fork", func(b *testing.B) {
 		copies := b.TempDir()
@@ -121,6 +121,6 @@ func BenchmarkCheckpoints(b *testing.B) {
 		}, func() time.Duration { return timed(b, sshd.client("-o", sameKex, "true")) })
 	})
 	b.Run("configure-and-make", func(b *testing.B) {
-		contest(b, 5, builder(b, s.as("coder", "shop")), builder(b, s.as("coder", "off")))
+		contest(b, 5, builder(b, s.agentIn("shop")), builder(b, s.agentIn("off")))
 	})
 }
