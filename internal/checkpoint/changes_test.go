@@ -59,22 +59,37 @@ func (c *changer) fresh() string {
 	return c.path(filepath.Join(pick(c, dirs...), name))
 }
 
-// change makes count changes, of which some fail, as a program's do.
+// change makes count changes of any kind.
 func (c *changer) change(count int) {
 	c.files = c.list()
-	regular := func() string { return c.existing(unix.S_IFREG) }
-	changes := []func() error{
+	c.apply(count, append(c.changesOfNamesAndContents(), c.writeThroughMemory, c.writeThroughMemory,
+		func() error { return unix.Chmod(c.regular(), pick[uint32](c, 0o600, 0o755, 0o444, 0o4755, 0o200, 0)) },
+		func() error {
+			return unix.Chmod(c.existing(unix.S_IFDIR), pick[uint32](c, 0o700, 0o755, 0o1777, 0o2775, 0o555, 0o300, 0))
+		},
+	))
+}
+
+// apply makes count changes, of which some fail, as a program's do.
+func (c *changer) apply(count int, changes []func() error) {
+	c.asOwner(func() {
+		for range count {
+			_ = pick(c, changes...)()
+		}
+	})
+}
+
+func (c *changer) regular() string { return c.existing(unix.S_IFREG) }
+
+func (c *changer) changesOfNamesAndContents() []func() error {
+	return []func() error{
 		func() error { return c.writeAt(c.fresh(), unix.O_CREAT|unix.O_TRUNC, 0, c.random.IntN(300)) },
 		func() error { return c.writeAt(c.fresh(), unix.O_CREAT, 0, c.random.IntN(5000)) },
 		func() error { return c.writeAt(c.fresh(), unix.O_CREAT, 0, pick(c, 1, 256<<10, 256<<10+1, 600<<10)) },
 		func() error { return c.writeAt(c.fresh(), unix.O_CREAT, pick[int64](c, 70<<10, 1<<20, 8<<20+5), 100) },
-		func() error { return c.writeAt(regular(), unix.O_APPEND, 0, 20) },
-		func() error { return c.writeAt(regular(), 0, 0, 1) },
-		func() error { return unix.Truncate(regular(), pick[int64](c, 0, 3, 300<<10)) },
-		func() error { return unix.Chmod(regular(), pick[uint32](c, 0o600, 0o755, 0o444, 0o4755, 0o200, 0)) },
-		func() error {
-			return unix.Chmod(c.existing(unix.S_IFDIR), pick[uint32](c, 0o700, 0o755, 0o1777, 0o2775, 0o555, 0o300, 0))
-		},
+		func() error { return c.writeAt(c.regular(), unix.O_APPEND, 0, 20) },
+		func() error { return c.writeAt(c.regular(), 0, 0, 1) },
+		func() error { return unix.Truncate(c.regular(), pick[int64](c, 0, 3, 300<<10)) },
 		func() error { return c.touch(c.existing()) },
 		func() error { return os.Symlink(pick(c, "a", "no/where", "\xfd"), c.fresh()) },
 		func() error { return os.Link(c.existing(unix.S_IFREG, unix.S_IFLNK, unix.S_IFIFO), c.fresh()) },
@@ -86,14 +101,9 @@ func (c *changer) change(count int) {
 		func() error {
 			return unix.Renameat2(unix.AT_FDCWD, c.existing(), unix.AT_FDCWD, c.existing(), unix.RENAME_EXCHANGE)
 		},
-		func() error { return os.RemoveAll(c.existing()) },
-		c.replace, c.fillDirectory, c.writeThroughPassingLink, c.writeThroughMemory, c.writeThroughMemory,
+		func() error { return removeAll(c.existing()) },
+		c.replace, c.fillDirectory, c.writeThroughPassingLink,
 	}
-	c.asOwner(func() {
-		for range count {
-			_ = pick(c, changes...)()
-		}
-	})
 }
 
 func (c *changer) writeAt(path string, flags int, offset int64, size int) error {
@@ -115,7 +125,7 @@ func (c *changer) touch(path string) error {
 // replace puts a file, a link or a directory in the place of anything.
 func (c *changer) replace() error {
 	path, kind := c.existing(), c.random.IntN(3)
-	if err := os.RemoveAll(path); err != nil {
+	if err := removeAll(path); err != nil {
 		return err
 	}
 	switch kind {
@@ -189,4 +199,12 @@ func (c *changer) mapped() []string {
 		}
 	}
 	return nil
+}
+
+// removeAll looks first, since os.RemoveAll would wait for ever if the directory above has become a FIFO.
+func removeAll(path string) error {
+	if _, err := os.Lstat(path); err != nil {
+		return err
+	}
+	return os.RemoveAll(path)
 }

@@ -33,10 +33,10 @@ func (e *RequestError) Error() string { return e.Message }
 func refuse(format string, args ...any) error { return &RequestError{fmt.Sprintf(format, args...)} }
 
 // Tree is the files of a running workspace.
-type (
-	Tree  = files.Tree
-	Inode = files.Inode
-)
+type Tree = files.Tree
+
+// Inode identifies a file.
+type Inode = files.Inode
 
 // Settings are a workspace's, at the moment of a call.
 type Settings struct {

@@ -186,6 +186,20 @@ func TestAWriteThroughMemoryCountsForEveryName(t *testing.T) {
 	}
 }
 
+func TestPathsLongerThanTheKernelTakesAreKept(t *testing.T) {
+	w, dir := newWorkspace(t), strings.Repeat(strings.Repeat("d", 200)+"/", 30)
+	root, err := os.OpenRoot(w.dir)
+	must(t, err)
+	defer root.Close()
+	must(t, root.MkdirAll(dir, 0o755))
+	must(t, root.WriteFile(dir+"f", []byte("deep"), 0o644))
+	w.run("s", func() { w.remove(dir[:200]) })
+	w.undo()
+	if data, err := root.ReadFile(dir + "f"); string(data) != "deep" {
+		t.Errorf("got %q, %v", data, err)
+	}
+}
+
 func TestALookAtAnUnchangedTreeReadsAndWritesNothing(t *testing.T) {
 	w := newWorkspace(t)
 	w.write("a/f", "0", "b/f", "0", "b/g", "0")

@@ -31,12 +31,14 @@ func (w *workspace) writeStore(name string, data []byte) {
 
 // replaceStored changes the first stored copy of a text, in an object that is too short to have been compressed.
 func (w *workspace) replaceStored(text, with string) {
-	pack := w.readStore(packFile)
-	copy(pack[bytes.Index(pack, []byte(text)):], with)
-	w.writeStore(packFile, pack)
+	before, after, found := bytes.Cut(w.readStore(packFile), []byte(text))
+	if !found {
+		w.t.Fatalf("the pack does not have %q", text)
+	}
+	w.writeStore(packFile, slices.Concat(before, []byte(with), after))
 }
 
-func (w *workspace) damage(text string) { w.replaceStored(text, "?") }
+func (w *workspace) damage(text string) { w.replaceStored(text, "?"+text[1:]) }
 
 func TestDamageIsFoundBeforeARestoreWrites(t *testing.T) {
 	for _, text := range []string{"content of a", "content of z", "name-of-z"} {

@@ -102,6 +102,25 @@ func TestUndoTakesBackOneCommandAndNoMore(t *testing.T) {
 	})
 }
 
+func TestChangesDuringALookAreInTheNext(t *testing.T) {
+	forSeeds(t, func(t *testing.T, c *changer) {
+		c.tree.Mapped = nil
+		look := c.look(command("bot", "s"))
+		// An ordinary user's look lends rights for a moment, so modes may change only between looks.
+		look.Progress = func(int, int64) {
+			if c.random.IntN(15) == 0 {
+				c.apply(1, c.changesOfNamesAndContents())
+			}
+		}
+		for range 4 {
+			c.change(10)
+			must(t, c.live.Take(t.Context(), look))
+		}
+		c.unmap()
+		c.export(c.add("").ID).wantCopyOf(t, "the export", c.list())
+	})
+}
+
 func below(path, dir string) bool { return dir == "." || strings.HasPrefix(path+"/", dir+"/") }
 
 func checkUndo(t *testing.T, c *changer, before, after, now listing) {

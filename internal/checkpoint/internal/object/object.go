@@ -52,7 +52,8 @@ const (
 // These fail only for a wrong option.
 var (
 	encoder = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithWindowSize(256<<10))
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithWindowSize(256<<10),
+			zstd.WithAllLitEntropyCompression(true)) // or else a small file with few repeats stays as large as it is
 		return e
 	})
 	decoder = sync.OnceValue(func() *zstd.Decoder {
