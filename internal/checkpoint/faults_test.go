@@ -196,3 +196,14 @@ func TestWorkingSurvivesARestart(t *testing.T) {
 	w.restart()
 	equal(t, "working", w.store.Working(), author)
 }
+
+func TestWhatACrashedRestoreLeftIsNotRestored(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.write(".berth-restoring", "half", "a", "old")
+	id := w.add("").ID
+	w.remove(".berth-restoring")
+	w.write("a", "new")
+	equal(t, "skipped", w.restore(id).Skipped.Names)
+	w.want("a", "old")
+}

@@ -9,7 +9,7 @@ import (
 	"github.com/berth-ssh/berth/internal/checkpoint/internal/snapshot"
 )
 
-// unfinished is the name of a file until it is whole. If a crash leaves it, the next Apply in that directory removes it.
+// unfinished is the name of a file until it is whole. If a crash leaves it, the next Apply in that directory removes it, and none brings it back.
 const unfinished = ".berth-restoring"
 
 // Apply turns a tree from one snapshot into another. Each file changes in one step.
@@ -147,7 +147,7 @@ func (a *Apply) write(dir int, name, path string, now, to snapshot.Entry, onHost
 		now = snapshot.Entry{}
 	}
 	switch {
-	case !to.Exists() || to.Gap != 0:
+	case !to.Exists() || to.Gap != 0 || name == unfinished:
 		return nil
 	case !to.IsDir():
 		if onHost { // where these bits would give rights on the host
