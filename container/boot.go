@@ -9,11 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/opencontainers/runc/libcontainer"
 	"golang.org/x/sys/unix"
 
+	"github.com/berth-ssh/berth/container/internal/cgroup"
 	"github.com/berth-ssh/berth/container/internal/guest"
 	"github.com/berth-ssh/berth/container/internal/mountns"
 	"github.com/berth-ssh/berth/container/internal/wire"
@@ -115,6 +117,11 @@ func (r *Runtime) StartContext(ctx context.Context, spec Spec) (*Container, erro
 			return nil, &SpecError{"its disk cannot be mounted: " + err.Error()}
 		}
 	}
+	var expecting sync.WaitGroup
+	defer expecting.Wait()
+	if !r.noCgroups {
+		expecting.Go(cgroup.ExpectMove) // runc's, of the first process
+	}
 	if err := r.reserve(spec.Name); err != nil {
 		return nil, err
 	}
@@ -134,10 +141,10 @@ func (c *Container) boot(ctx context.Context, spec Spec) (err error) {
 		box, err = c.create(ctx, spec, &l)
 		return err
 	}
-	if !rootless() && (spec.Image.Root != "" || len(spec.Mounts) > 0 || spec.Disk.Size > 0 || spec.Disk.exists()) {
-		err = mountns.Run(create)
-	} else {
+	if rootless() {
 		err = create()
+	} else {
+		err = mountns.Run(create)
 	}
 	if err != nil {
 		return err
@@ -145,13 +152,16 @@ func (c *Container) boot(ctx context.Context, spec Spec) (err error) {
 	if c.record.Home, err = identify(spec.Home); err != nil {
 		return err
 	}
-	tasks, err := c.divide(spec)
-	defer wire.CloseAll(tasks)
-	if err != nil {
-		return fmt.Errorf("set the limits: %w", err)
+	if err := c.noteGuest(); err != nil {
+		return err
 	}
 	if err := box.Exec(); err != nil {
 		return err
+	}
+	tasks, err := c.divide(spec) // while the guest starts, which runs nothing until it is asked
+	defer wire.CloseAll(tasks)
+	if err != nil {
+		return fmt.Errorf("set the limits: %w", err)
 	}
 	if err := c.connect(ctx); err != nil {
 		return err
@@ -200,16 +210,12 @@ func (c *Container) create(ctx context.Context, spec Spec, l *layout) (*libconta
 	return box, c.startGuest(box, env)
 }
 
-// divide notes which process the guest is, and sets the sessions apart from it.
+// divide sets the sessions apart from the guest.
 func (c *Container) divide(spec Spec) (tasks []int, err error) {
-	pid, err := c.init.Pid()
-	if err == nil {
-		c.record.GuestPID, err = pid, c.noteGuest(pid)
+	if c.runtime.noCgroups {
+		return nil, nil
 	}
-	if err != nil || c.runtime.noCgroups {
-		return nil, err
-	}
-	return c.tree.Divide(pid, c.hostID(0), spec.Memory, spec.Pids)
+	return c.tree.Divide(c.record.GuestPID, c.hostID(0), spec.Memory, spec.Pids)
 }
 
 // path names a file in the container's directory.

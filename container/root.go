@@ -41,7 +41,7 @@ type layout struct {
 func readOnlyBind(source, destination string) *configs.Mount {
 	return &configs.Mount{
 		Device: "bind", Source: source, Destination: destination, Flags: unix.MS_BIND | unix.MS_REC,
-		RecAttr: &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV},
+		RecAttr: &unix.MountAttr{Attr_set: mountns.ReadOnly},
 	}
 }
 
@@ -54,6 +54,8 @@ func (c *Container) layRoot(spec Spec, l *layout) error {
 	}
 	image := spec.Image.Root
 	switch {
+	case image == "" && !rootless():
+		return c.mountHost(spec, l, layer)
 	case image == "":
 		binds, err := rootfs.AroundHost(layer)
 		for _, path := range binds {
@@ -78,6 +80,27 @@ func (c *Container) layRoot(spec Spec, l *layout) error {
 		return err
 	}
 	return c.overlay(spec, l, layer.Dir)
+}
+
+// mountHost makes the root of the host's own programs. It binds them itself, since runc spends a hundred system
+// calls on each mount to guard against links, and the layer has none that berth did not write.
+func (c *Container) mountHost(spec Spec, l *layout, layer rootfs.Layer) error {
+	if err := mountns.Tmpfs(c.path("host")); err != nil { // /run may be on a disk
+		return err
+	}
+	l.root = c.path("host/root")
+	layer.Dir = l.root
+	binds, err := rootfs.AroundHost(layer)
+	if err != nil {
+		return err
+	}
+	for _, path := range binds {
+		if err := mountns.BindReadOnly(path, l.root+path); err != nil {
+			return err
+		}
+	}
+	l.hidden = rootfs.Exposed(spec.Hide, binds)
+	return nil
 }
 
 // overlay stacks the image, berth's layer and the installed packages.

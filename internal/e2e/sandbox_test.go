@@ -58,7 +58,7 @@ func TestSandboxFromInside(t *testing.T) {
 		if image && !strings.HasPrefix(options, "ro,") {
 			t.Errorf("%s is mounted %s", point, options)
 		}
-		if slices.Contains([]string{"/usr", "/workspace", "/tmp"}, point) {
+		if slices.Contains([]string{"/", "/usr", "/workspace", "/tmp"}, point) || strings.HasPrefix(point, "/etc/") {
 			contains(t, options, "nosuid", "nodev")
 		}
 	}
@@ -103,6 +103,26 @@ func TestStateBelowUsrIsHidden(t *testing.T) {
 	equal(t, "what is seen", s.ssh("mia", "shop", "cd "+below+" && ls visible && ls -A state && cat berth.toml ada ada.pub").ok(), "visible")
 	s.ssh("mia", "shop", "touch "+below+"/state/new").fails(1)
 	equal(t, "the mount below /usr", s.ssh("mia", "shop", "grep ' "+below+" ' /proc/self/mountinfo | cut -d' ' -f6 | cut -c-3").ok(), "ro,")
+}
+
+// In a cgroup namespace the daemon's group is called "/", which in the host's mount is another group.
+func TestAStartLeavesTheDaemonInItsCgroup(t *testing.T) {
+	t.Parallel()
+	const tree = "/sys/fs/cgroup/unified"
+	s := prepare(t, "")
+	if _, err := os.Stat(tree); err != nil {
+		t.Skip("needs a hybrid host; others usually let no process leave its cgroup namespace")
+	}
+	group, err := os.MkdirTemp(tree, "berth-test")
+	must(t, err)
+	t.Cleanup(func() { must(t, os.Remove(group)) })
+	plain := s.command("serve")
+	daemon := exec.Command("sh", append([]string{"-c", `echo $$ >"$0/cgroup.procs" && exec unshare -C "$@"`, group}, plain.Args...)...)
+	daemon.Env, daemon.Dir = plain.Env, plain.Dir
+	s.startWith(daemon)
+
+	s.ssh("mia", "shop", "true").ok()
+	equal(t, "the group's processes", strings.TrimSpace(readFile(t, group+"/cgroup.procs")), fmt.Sprint(daemon.Process.Pid))
 }
 
 // Every call here is harmless if it gets through: the arguments are invalid, or the effect ends with the probe.

@@ -49,6 +49,28 @@ func Attach(tree *os.File, at string) error {
 	return os.NewSyscallError("move_mount", unix.MoveMount(int(tree.Fd()), "", unix.AT_FDCWD, at, unix.MOVE_MOUNT_F_EMPTY_PATH))
 }
 
+// Tmpfs mounts an empty file system in memory at a new directory, which all may pass through.
+func Tmpfs(at string) error {
+	if err := os.Mkdir(at, 0o700); err != nil {
+		return err
+	}
+	return os.NewSyscallError("mount a tmpfs", unix.Mount("tmpfs", at, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=711"))
+}
+
+// ReadOnly are the attributes of a mount whose files can only be read and run.
+const ReadOnly = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
+
+// BindReadOnly shows source, and every mount below it, at an existing place. It follows links in both paths.
+func BindReadOnly(source, at string) error {
+	if err := unix.Mount(source, at, "", unix.MS_BIND|unix.MS_REC, ""); err != nil {
+		return &os.PathError{Op: "bind", Path: source, Err: err}
+	}
+	if err := unix.MountSetattr(unix.AT_FDCWD, at, unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: ReadOnly}); err != nil {
+		return &os.PathError{Op: "make read-only", Path: source, Err: err}
+	}
+	return nil
+}
+
 // clone returns a detached copy of the one mount at dir, with changed attributes.
 func clone(dir *os.File, attr *unix.MountAttr) (*os.File, error) {
 	fd, err := unix.OpenTree(int(dir.Fd()), "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH)
