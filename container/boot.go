@@ -9,10 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
 	"github.com/opencontainers/runc/libcontainer"
+	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
 	"github.com/berth-ssh/berth/container/internal/cgroup"
@@ -152,16 +154,13 @@ func (c *Container) boot(ctx context.Context, spec Spec) (err error) {
 	if c.record.Home, err = identify(spec.Home); err != nil {
 		return err
 	}
-	if err := c.noteGuest(); err != nil {
-		return err
-	}
-	if err := box.Exec(); err != nil {
-		return err
-	}
-	tasks, err := c.divide(spec) // while the guest starts, which runs nothing until it is asked
+	tasks, err := c.divide(spec)
 	defer wire.CloseAll(tasks)
 	if err != nil {
 		return fmt.Errorf("set the limits: %w", err)
+	}
+	if err := box.Exec(); err != nil {
+		return err
 	}
 	if err := c.connect(ctx); err != nil {
 		return err
@@ -210,12 +209,16 @@ func (c *Container) create(ctx context.Context, spec Spec, l *layout) (*libconta
 	return box, c.startGuest(box, env)
 }
 
-// divide sets the sessions apart from the guest.
+// divide notes which process the guest is, and sets the sessions apart from it.
 func (c *Container) divide(spec Spec) (tasks []int, err error) {
-	if c.runtime.noCgroups {
-		return nil, nil
+	pid, err := c.init.Pid()
+	if err == nil {
+		c.record.GuestPID, err = pid, c.noteGuest(pid)
 	}
-	return c.tree.Divide(c.record.GuestPID, c.hostID(0), spec.Memory, spec.Pids)
+	if err != nil || c.runtime.noCgroups {
+		return nil, err
+	}
+	return c.tree.Divide(pid, c.hostID(0), spec.Memory, spec.Pids)
 }
 
 // path names a file in the container's directory.
@@ -233,6 +236,7 @@ func (c *Container) startGuest(box *libcontainer.Container, env []string) error 
 		Env:        env,
 		Cwd:        "/",
 		ExtraFiles: []*os.File{listener},
+		LogLevel:   strconv.Itoa(int(logrus.InfoLevel)), // or it sends each of its steps, for the daemon to parse and drop
 	}
 	if err := box.Start(init); err != nil {
 		return err

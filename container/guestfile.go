@@ -16,13 +16,7 @@ import (
 // guestFile names the guest's process for later daemons. Its start time tells it from a successor with the same ID.
 const guestFile = "guest.pid"
 
-// noteGuest notes which process the guest is.
-func (c *Container) noteGuest() error {
-	pid, err := c.init.Pid()
-	if err != nil {
-		return err
-	}
-	c.record.GuestPID = pid
+func (c *Container) noteGuest(pid int) error {
 	process, err := execnotify.ReadProcess(pid)
 	if err != nil {
 		return err

@@ -13,12 +13,13 @@ import (
 	"os"
 
 	_ "github.com/opencontainers/cgroups/devices" // without it, every device is allowed
+	"github.com/opencontainers/runc/libcontainer"
+	_ "github.com/opencontainers/runc/libcontainer/nsenter" // enters the namespaces before Go starts
 	"golang.org/x/sys/unix"
 
 	"github.com/berth-ssh/berth/container/internal/guest"
 	"github.com/berth-ssh/berth/container/internal/relay"
 	"github.com/berth-ssh/berth/container/internal/router"
-	_ "github.com/berth-ssh/berth/container/internal/runcinit" // sets up each container
 	"github.com/berth-ssh/berth/container/internal/sftpserver"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
@@ -39,8 +40,11 @@ func Init() (handled bool, err error) {
 		return true, router.Run()
 	case len(os.Args) > 2 && os.Args[1] == installerArgument && os.Getpid() == 1:
 		return true, runInstaller(os.Args[2:])
-	case len(os.Args) == 2 && os.Args[1] == probeArgument:
+	case len(os.Args) != 2:
+	case os.Args[1] == probeArgument:
 		return true, nil
+	case os.Args[1] == "init" && os.Getenv("_LIBCONTAINER_INITPIPE") != "":
+		libcontainer.Init() // ends in exec or exit
 	}
 	return false, nil
 }
