@@ -209,7 +209,8 @@ func (w *Watcher) note(id int32, mask uint32, name string) {
 	case mask&unix.IN_MOVED_FROM != 0:
 		c.made = false
 	case mask&unix.IN_DELETE == 0:
-		c.made = c.made || mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0
+		isLock := strings.HasSuffix(name, ".lock") // which is no second name; even `git status` makes one
+		c.made = c.made || mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0 && !isLock
 		c.written = c.written || mask&unix.IN_CREATE == 0
 	}
 }

@@ -108,3 +108,14 @@ func TestChangesAreSeenOnceTheWatchesAreUsedUp(t *testing.T) {
 		t.Errorf("%d watches and %d instances are still counted", watches.used.Load(), instances.used.Load())
 	}
 }
+
+func TestAPassingLockFileCostsNoLookAtEverything(t *testing.T) {
+	w := newWatchedTree(t)
+	w.write("a", "old")
+	w.want("a", "old")
+	w.write("index.lock", "passing")
+	must(t, os.Remove(filepath.Join(w.dir, "index.lock")))
+	if w.Tree.Changes(w.Watcher).whole {
+		t.Error("every file is to be looked at")
+	}
+}
