@@ -7,17 +7,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Effort returns the processor time of all that a process has started. written differs
-// from one call to the next if any of that has written to a file. Without cgroups, nothing is known.
-func (p *Process) Effort() (cpu time.Duration, written int64, known bool) {
+// Effort returns the processor time of all that a process has started. written differs from one call to the next
+// if any of that has written to a file, and unmarked if a part that has no mark did. Without cgroups, nothing is known.
+func (p *Process) Effort() (cpu time.Duration, written, unmarked int64, known bool) {
 	if p.container.runtime.noCgroups {
-		return 0, 0, false
+		return 0, 0, 0, false
 	}
 	cpu = p.readCPU()
 	if p.writtenAt.Swap(int64(cpu)) != int64(cpu) { // which spares an idle session the work
-		p.written.Store(p.container.tree.Session(p.id).Written())
+		group := p.container.tree.Session(p.id)
+		p.written.Store(group.Written())
+		p.unmarked.Store(group.WrittenUnmarked())
 	}
-	return cpu, p.written.Load(), true
+	return cpu, p.written.Load(), p.unmarked.Load(), true
 }
 
 // readCPU goes on returning the last value once the cgroup has gone.

@@ -46,8 +46,8 @@ type Process struct {
 	unanswered []*execnotify.Call
 	// marked is set once any of its processes has a mark, and lasting while the guest keeps its streams.
 	marked, lasting, closed atomic.Bool
-	// cpu and written are what Effort found last, and writtenAt is cpu as it was then.
-	cpu, written, writtenAt atomic.Int64
+	// cpu, written and unmarked are what Effort found last, and writtenAt is cpu as it was then.
+	cpu, written, unmarked, writtenAt atomic.Int64
 
 	// The container's mutex guards these.
 	answered, exited     bool

@@ -50,7 +50,7 @@ type Ruling struct {
 	// It leaves out the request's own Args, what runs on another machine, and any
 	// list with a word that cannot be known. It has at most 256.
 	Seen [][]string
-	// Reach holds, for an Undoable decision, absolute paths at or below which it can do harm. They may lead through links.
+	// Reach holds, if the only objection is harm to files, absolute paths at or below which it can do harm. They may lead through links.
 	Reach []string
 }
 
@@ -90,7 +90,7 @@ func (p *Policy) Judge(r Request) Ruling {
 		return Ruling{Decision: Decision{Verdict: Allow, Reason: "this policy allows the " + worst.Family + " family"}}
 	case Ask:
 		ruling := Ruling{refusal(Ask, worst.Finding.Finding), shapes(objections, report), seen(report, r.Args != nil), undoableReach(objections, report)}
-		ruling.Undoable = ruling.Reach != nil
+		ruling.Undoable = staysWithin(ruling.Reach)
 		return ruling
 	}
 	return Ruling{Decision: refusal(Block, worst.Finding.Finding)}

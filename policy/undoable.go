@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ func undoableReach(objections []objection, report *judge.Report) (reach []string
 		if o.verdict == Allow {
 			continue
 		}
-		if !o.Inside && !o.Undoable || o.Command == judge.None || report.Commands[o.Command].Remote {
+		if !o.Inside && !o.Undoable || o.Lasting || o.Command == judge.None || report.Commands[o.Command].Remote {
 			return nil
 		}
 		reach = append(reach, reachOf(report.Commands[o.Command], o.Targeted)...)
@@ -34,10 +35,20 @@ func undoableReach(objections []objection, report *judge.Report) (reach []string
 	return reach
 }
 
-// reachOf takes each word for a path. Unless the command harms only its targets, it can also reach the whole workspace.
+// staysWithin reports whether the text of each path is in the workspace or in scratch space, or stands for one that is not known.
+func staysWithin(reach []string) bool {
+	return reach != nil && !slices.ContainsFunc(reach, func(target string) bool {
+		target = path.Clean(target)
+		return target != "/" && !slices.ContainsFunc([]string{rules.Home, "/tmp", "/var/tmp"}, func(dir string) bool {
+			return strings.HasPrefix(target+"/", dir+"/")
+		})
+	})
+}
+
+// reachOf takes each word for a path. Unless the command harms only its targets, it can reach everything, as git does through a worktree or GIT_DIR.
 func reachOf(c judge.Command, targeted bool) (reach []string) {
 	if !targeted {
-		reach = []string{rules.Home, pathOf(c.Dir, ".")}
+		reach = []string{"/", pathOf(c.Dir, ".")}
 	}
 	options := true
 	for _, word := range c.Args[1:] {

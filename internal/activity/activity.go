@@ -30,6 +30,8 @@ type Counts struct {
 	Failed   int           `json:"failed,omitempty"`
 	Refused  int           `json:"refused,omitempty"`
 	CPU      time.Duration `json:"cpu,omitempty"`
+	// Unsaved counts the checkpoints of its work that have failed.
+	Unsaved int `json:"unsaved,omitempty"`
 }
 
 type record struct {
@@ -88,7 +90,7 @@ func sum(path string, since time.Time, totals map[Who]Counts) error {
 		var r record
 		if json.Unmarshal(lines.Bytes(), &r) == nil && r.Time >= since.UnixMilli() {
 			c := totals[r.Who]
-			totals[r.Who] = Counts{c.Commands + r.Commands, c.Failed + r.Failed, c.Refused + r.Refused, c.CPU + r.CPU}
+			totals[r.Who] = Counts{c.Commands + r.Commands, c.Failed + r.Failed, c.Refused + r.Refused, c.CPU + r.CPU, c.Unsaved + r.Unsaved}
 		}
 	}
 	return lines.Err()

@@ -40,6 +40,8 @@ type Effort struct {
 	CPU time.Duration
 	// Written changes when they write to files. It misses a removal or a rename.
 	Written int64
+	// Unmarked is Written, for those that run under no agent's program.
+	Unmarked int64
 	// Known is false where none of this can be told.
 	Known bool
 }

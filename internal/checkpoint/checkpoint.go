@@ -98,6 +98,10 @@ type point struct {
 	Exclude []string `json:"exclude,omitempty"`
 	// Authors made its step. With none, people did.
 	Authors []Author `json:"authors,omitempty"`
+	// StateRemoved says that its step removed some of the agents' own state, and that no agent's program did that.
+	StateRemoved bool `json:"state_removed,omitempty"`
+	// AgentsOwn says that an agent asked for it.
+	AgentsOwn bool `json:"agents_own,omitempty"`
 	// Undone is when its step was taken back, if it has been.
 	Undone time.Time `json:"undone,omitzero"`
 	// Protected stays for Settings.Keep however full the space is. Pinned stays until someone removes it.
@@ -123,6 +127,11 @@ func index(points []point, name string) (int, error) {
 		return i, refuse("there is no checkpoint %.70q; it may have expired, so see `berth checkpoint list`", name)
 	}
 	return i, nil
+}
+
+// unchangedSince reports whether the files have been as the head has them since a time, and no checkpoint has them so.
+func (h history) unchangedSince(at time.Time) bool {
+	return !at.IsZero() && h.head.Ahead && !h.head.Root.IsZero() && !h.head.Since.After(at)
 }
 
 // indexAt finds the checkpoint that has the files as they were at a time, as far as any does. It is -1 if all are later.

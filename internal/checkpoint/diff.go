@@ -57,6 +57,8 @@ type Diff struct {
 	From, To string
 	// With a Session or a User, it is about what those commands changed. With only Since, it is about all since then.
 	Selection
+	// By is who asks. Another's diff does not begin at a checkpoint that an agent has asked for.
+	By       string
 	Paths    []string
 	Contents bool
 	// Overlap is told, before any change, of others who may have made some of them. It may be nil.
@@ -118,11 +120,13 @@ func (op *operation) ends(d Diff) (from, to point, others []Author, err error) {
 	switch {
 	case d.From != "":
 		first, err = index(op.points, d.From)
+	case op.unchangedSince(d.Since):
+		return op.head.point, op.head.point, nil, nil
 	case !d.Since.IsZero():
 		first = max(indexAt(op.points, d.Since), 0)
 	default:
 		for i, p := range op.points {
-			if p.Cause == Manual || p.Protected && p.Cause != before+Undo && p.Cause != before+Restore {
+			if p.Cause == Manual && (!p.AgentsOwn || p.User == d.By) || p.Protected && p.Cause != before+Undo && p.Cause != before+Restore {
 				first = i
 			}
 		}
@@ -144,14 +148,18 @@ func (op *operation) endsOfSteps(d Diff) (from, to point, others []Author, err e
 	if d.Since.IsZero() {
 		d.Since = time.Unix(1, 0)
 	}
-	picked, err := op.steps(d.Selection, "", true, true)
+	picked, err := op.steps(d.Selection, "", true, func(int) bool { return true })
 	if err != nil || len(picked.indexes) == 0 {
 		return from, to, nil, err
 	}
 	to = op.points[picked.indexes[len(picked.indexes)-1]]
 	tree, err := op.root(to)
+	without := plan{op: op, scope: scopeOf(d.Paths)}
 	if err == nil {
-		tree, err = (&plan{op: op, scope: snapshot.Everything}).revertSteps(tree, picked.indexes)
+		tree, err = without.revertSteps(tree, picked.indexes)
+	}
+	if without.conflicts.Any() { // their changes lie between two of these, in the same file
+		picked.others = append(picked.others, Author{User: "someone else"})
 	}
 	if err == nil {
 		from.Root, err = op.trees.PutRoot(tree)

@@ -143,7 +143,7 @@ func command(user, session string) checkpoint.Author {
 func (w *workspace) look(authors ...checkpoint.Author) checkpoint.Look {
 	return checkpoint.Look{
 		Settings: w.settings,
-		Authors: func() ([]checkpoint.Author, bool) {
+		Authors: func(bool) ([]checkpoint.Author, bool) {
 			return authors, slices.ContainsFunc(authors, func(a checkpoint.Author) bool { return a.Agent })
 		},
 		Record: func(added []checkpoint.Checkpoint, _ int) { w.added = added },

@@ -14,12 +14,13 @@ var caches = []string{
 	".vscode-server", ".vscode-server-insiders", ".vscodium-server", ".cursor-server", ".windsurf-server", ".zed_server",
 }
 
-// agentState is where agents' programs keep their conversations. It changes with every command, and is nobody's work.
+// agentState is where agents' programs keep their conversations, and shells their histories. It changes with every command, and is nobody's work.
 var agentState = []string{
 	".claude", ".claude.json*", ".codex", ".gemini", ".qwen", ".copilot", ".factory", ".cline", ".crush",
 	".aider", ".aider.*.history*", ".aider.input.history", ".aider.tags.cache*", ".cursor/chats", ".cursor/projects",
 	".local/share/opencode", ".local/state/opencode", ".local/share/goose", ".local/state/goose", ".local/share/amp",
 	".local/share/crush", ".local/share/kiro-cli",
+	".*_history", ".lesshst", ".viminfo", ".local/share/fish/fish_history",
 }
 
 // matches reports whether a path is one that a pattern names. In a pattern, * stays within one name.

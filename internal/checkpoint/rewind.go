@@ -88,6 +88,9 @@ func (w *rewinding) run() error {
 	if err := w.live.take(op, w.Look, nil); err != nil {
 		return err
 	}
+	if op.unchangedSince(w.At) {
+		return nil
+	}
 	if err := op.attempt(w.prepare); err != nil || w.DryRun || w.result.Refused() && !w.Force {
 		return err
 	}
@@ -153,9 +156,23 @@ func (w *rewinding) prepare() error {
 	})
 }
 
+// matters reports whether a point's step has changed what is to be undone. One that cannot be read is taken to have.
+func (w *rewinding) matters(i int) bool {
+	points := w.op.points
+	if len(w.Paths) == 0 || i == 0 {
+		return points[i].Files > 0
+	}
+	found := errors.New("found")
+	return w.op.compare(points[i-1], points[i], w.scope, func(string, snapshot.Entry, snapshot.Entry) error { return found }) != nil
+}
+
 func (w *rewinding) prepareUndo() error {
 	op := w.op
-	picked, err := op.steps(w.Selection, w.By.User, false, slices.ContainsFunc(w.Paths, inAgentState))
+	if last := len(op.points) - 1; last >= 0 && op.points[last].StateRemoved && op.points[last].Files == 0 && len(w.Paths) == 0 && w.Since.IsZero() && w.Session == "" {
+		return refuse("the latest command removed only an agent program's own state or a history, which comes back if --path names it, " +
+			"as in `berth undo --path .claude`; for earlier commands, use --since or --session")
+	}
+	picked, err := op.steps(w.Selection, w.By.User, false, w.matters)
 	switch {
 	case err != nil:
 		return err

@@ -33,10 +33,12 @@ type steps struct {
 	shared []int
 }
 
-// steps leaves out those that have been undone, unless withUndone is set. own is whose latest command is preferred.
-func (h history) steps(s Selection, own string, withUndone, withState bool) (picked steps, err error) {
-	counts := func(p point) bool {
-		return (withUndone || p.Undone.IsZero()) && (p.Files > 0 || withState) && !p.Since.Before(s.Since)
+// steps leaves out those that have been undone, unless withUndone is set, and those whose index matters rejects.
+// own is whose latest command is preferred.
+func (h history) steps(s Selection, own string, withUndone bool, matters func(int) bool) (picked steps, err error) {
+	counts := func(i int) bool {
+		p := h.points[i]
+		return p.byAgent() && (withUndone || p.Undone.IsZero()) && !p.Since.Before(s.Since) && matters(i)
 	}
 	has := s.has
 	if s.Session == "" && s.Since.IsZero() {
@@ -47,7 +49,7 @@ func (h history) steps(s Selection, own string, withUndone, withState bool) (pic
 		has = func(a Author) bool { return a.Agent && a.sameCommand(latest) }
 	}
 	for i, p := range h.points {
-		if !counts(p) || !slices.ContainsFunc(p.Authors, has) {
+		if !slices.ContainsFunc(p.Authors, has) || !counts(i) {
 			continue
 		}
 		if i == 0 {
@@ -62,10 +64,10 @@ func (h history) steps(s Selection, own string, withUndone, withState bool) (pic
 	return picked, nil
 }
 
-func (h history) latest(counts func(point) bool, has func(Author) bool) (latest Author) {
-	for _, p := range h.points {
+func (h history) latest(counts func(int) bool, has func(Author) bool) (latest Author) {
+	for i, p := range h.points {
 		for _, a := range p.Authors {
-			if counts(p) && has(a) && !a.Began.Before(latest.Began) {
+			if has(a) && !a.Began.Before(latest.Began) && counts(i) {
 				latest = a
 			}
 		}
@@ -138,7 +140,8 @@ func (p *plan) revert(tree snapshot.Entry, from, to point) (snapshot.Entry, erro
 		}
 		return reach
 	}
-	return snapshot.Reverter{Store: p.op.trees, Scope: scope, Conflict: p.conflicts.add, Left: p.left.add}.Revert(p.op.ctx, tree, before, after)
+	reverter := snapshot.Reverter{Store: p.op.trees, Scope: scope, Conflict: p.conflicts.add, Left: p.left.add, Alike: p.op.sameIndex}
+	return reverter.Revert(p.op.ctx, tree, before, after)
 }
 
 func (p *plan) revertSteps(tree snapshot.Entry, indexes []int) (_ snapshot.Entry, err error) {

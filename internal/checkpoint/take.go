@@ -23,7 +23,8 @@ type Look struct {
 	Progress func(files int, bytes int64)
 	// Authors is called after the look, and says who may have changed files since the last. It may be nil.
 	// If any agent has been at work, even one that seems to have written nothing, a change leaves checkpoints.
-	Authors func() (authors []Author, agentAtWork bool)
+	// traceless says that a file has gone or has another mode, which takes no writing.
+	Authors func(traceless bool) (authors []Author, agentAtWork bool)
 	// Record is told of the checkpoints that have been added, and of how many were removed to make room. It may be nil.
 	Record func(added []Checkpoint, removed int)
 }
@@ -55,7 +56,7 @@ func (l *Live) Add(ctx context.Context, look Look, add Add) (added Checkpoint, e
 				return
 			}
 			p := d.addHead(add.By, Manual)
-			p.Name, p.Pinned = add.Name, add.Name != "" && !add.By.Agent
+			p.Name, p.Pinned, p.AgentsOwn = add.Name, add.Name != "" && !add.By.Agent, add.By.Agent
 		})
 		if err == nil {
 			added = op.points[len(op.points)-1].row()
@@ -141,11 +142,6 @@ func (d *draft) commit(removed []string) error {
 
 // advance makes now the head.
 func (d *draft) advance(now point, look Look) error {
-	var authors []Author
-	var agentAtWork bool
-	if look.Authors != nil {
-		authors, agentAtWork = look.Authors()
-	}
 	if d.head.Root.IsZero() {
 		d.head, d.seen = head{now, true}, now.Time
 		return nil
@@ -153,6 +149,11 @@ func (d *draft) advance(now point, look Look) error {
 	step, err := d.op.count(d.head.point, now)
 	if err != nil {
 		return err
+	}
+	var authors []Author
+	var agentAtWork bool
+	if look.Authors != nil {
+		authors, agentAtWork = look.Authors(step.traceless)
 	}
 	agent := Author{}
 	if i := slices.IndexFunc(authors, func(a Author) bool { return a.Agent }); i >= 0 {
@@ -172,7 +173,8 @@ func (d *draft) advance(now point, look Look) error {
 		if !agent.Agent && len(authors) > 0 {
 			agent = authors[0]
 		}
-		d.addHead(agent, Command).Authors = authors
+		p := d.addHead(agent, Command)
+		p.Authors, p.StateRemoved = authors, step.stateRemoved && agent.Program == ""
 	case step.files > 0:
 		d.head, d.seen = head{now, true}, now.Time
 	case d.op.coversMore(d.head.point, now): // the last checkpoint cannot stand for these files
@@ -263,6 +265,8 @@ type stepSize struct {
 	files int
 	// state is set if the agents' own state differs, and stateRemoved if some of that has gone.
 	state, stateRemoved bool
+	// traceless is set if another file has gone, or has another mode.
+	traceless bool
 }
 
 // count takes a damaged tree for one that differs.
@@ -270,11 +274,12 @@ func (op *operation) count(from, to point) (size stepSize, err error) {
 	if from.Root == to.Root {
 		return size, nil
 	}
-	err = op.compare(from, to, snapshot.Everything, func(path string, _, to snapshot.Entry) error {
+	err = op.compare(from, to, snapshot.Everything, func(path string, from, to snapshot.Entry) error {
 		if inAgentState(path) {
 			size.state, size.stateRemoved = true, size.stateRemoved || !to.Exists()
 		} else {
 			size.files++
+			size.traceless = size.traceless || from.Exists() && from.Mode != to.Mode
 		}
 		return nil
 	})

@@ -264,7 +264,7 @@ func TestACheckpointLiftsAQuestion(t *testing.T) {
 		equal(t, command, s.ssh(user, "shop", command).ok(), "ran rm")
 		s.recorded("event", "policy.lifted", "user", user, "family", "irreversible")
 	}
-	for _, command := range []string{"rm -rf docs", "rm -rf shortcut/", "rm -rf *", "./clean ~/docs"} {
+	for _, command := range []string{"rm -rf docs", "rm -rf shortcut/", "rm -rf *", "./clean ~/docs", "rm -rf /srv/x", "find -L src -name none -delete"} {
 		s.ssh("coder", "shop", command).fails(126, "no checkpoint covers it", "checkpoint = true")
 	}
 	s.ssh("coder", "shop", "rm -rf src; kubectl delete ns x").fails(126, "has no answer yet")

@@ -54,7 +54,11 @@ func (q Question) reason() string {
 // Weigh returns the question of a ruling under a policy, in a workspace with these settings.
 func Weigh(rules *policy.Policy, request policy.Request, checkpoints config.Checkpoints) Question {
 	q := Question{Ruling: rules.Judge(request)}
-	q.Liftable = q.Undoable && rules.AllowsUndoable() && checkpoints.Mode != config.CheckpointsOff
+	mayLift := rules.AllowsUndoable() && checkpoints.Mode != config.CheckpointsOff
+	q.Liftable = mayLift && q.Undoable
+	if mayLift && !q.Undoable && q.Reach != nil {
+		q.NotLifted = errors.New("it names a path outside /workspace, where not even a mount with `checkpoint = true` is covered")
+	}
 	return q
 }
 

@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/berth-ssh/berth/internal/backend"
@@ -12,8 +11,8 @@ import (
 
 // Cover returns nil once all that a command can reach can be brought back as it is now. The error completes a question to a person.
 func (t *Tracker) Cover(ctx context.Context, who checkpoint.Author, reach []string, say func(string)) error {
-	if !t.automatic() {
-		return errors.New(`checkpoints are not set to "auto" here`)
+	if err := t.timeline.NotAutomatic(t.name); err != nil {
+		return err
 	}
 	var uncovered error
 	err := t.Do(ctx, say, func(ctx context.Context, files backend.Files, look checkpoint.Look) (err error) {

@@ -54,7 +54,8 @@ func (t *Tracker) beginStep() *step {
 //
 // Nothing says which process changed a file. So a change is laid to each session that showed signs of work: it began, ended,
 // started a program, was typed in or wrote to a file. Only if there is none does it go to those that merely ran, as servers do.
-func (s *step) authors() (authors []checkpoint.Author, agentAtWork bool) {
+// A removal, a rename or a change of mode leaves no such sign. With traceless, others who merely ran therefore count too.
+func (s *step) authors(traceless bool) (authors []checkpoint.Author, agentAtWork bool) {
 	t := s.tracker
 	efforts := map[*Actor]backend.Effort{}
 	for _, a := range t.present() {
@@ -69,6 +70,9 @@ func (s *step) authors() (authors []checkpoint.Author, agentAtWork bool) {
 		if a.acted.Load() || !sampled {
 			worked = append(worked, a.current)
 		}
+		if a.program != "" && !a.owner.Agent && effort.Unmarked != a.seen.Unmarked { // as the editor that has started the program
+			worked = append(worked, a.owner)
+		}
 		// What an agent's command or a transfer does is work, whatever it is.
 		busy := a.kind == session.SFTP || a.kind == session.Command && before.author.Agent && !a.ended
 		switch used := effort.CPU != a.seen.CPU || !effort.Known && (before.author.Agent || a.kind != session.Terminal); {
@@ -82,6 +86,11 @@ func (s *step) authors() (authors []checkpoint.Author, agentAtWork bool) {
 	agentAtWork = slices.ContainsFunc(slices.Concat(worked, ran), isAgent)
 	if len(worked) == 0 {
 		worked = ran
+	}
+	for _, a := range ran {
+		if traceless && !slices.ContainsFunc(worked, func(w checkpoint.Author) bool { return w.User == a.User && w.Program == a.Program }) {
+			worked = append(worked, a)
+		}
 	}
 	slices.SortStableFunc(worked, func(a, b checkpoint.Author) int { return b.Began.Compare(a.Began) })
 	for _, a := range worked {

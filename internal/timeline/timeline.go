@@ -18,6 +18,7 @@ import (
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/checkpoint"
 	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/lifecycle"
 	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/state"
@@ -110,6 +111,23 @@ func (t *Timeline) Close() {
 func (t *Timeline) Settings(workspace string) checkpoint.Settings {
 	c := t.Config().Workspace(workspace).Checkpoints
 	return checkpoint.Settings{Keep: c.Keep, Space: c.Space, Exclude: c.Exclude}
+}
+
+var (
+	errNotAuto  = errors.New(`checkpoints are not set to "auto" here`)
+	errOnlyHost = errors.New("all of /workspace is a directory of the host, whose mount lacks `checkpoint = true`")
+)
+
+// NotAutomatic returns why agents' commands in a workspace get no checkpoints, or nil if they do.
+func (t *Timeline) NotAutomatic(workspace string) error {
+	settings := t.Config().Workspace(workspace)
+	switch {
+	case settings.Checkpoints.Mode != config.CheckpointsAuto:
+		return errNotAuto
+	case slices.ContainsFunc(settings.Filesystem.Mounts, func(m config.Mount) bool { return m.At == identity.Home && !m.Checkpoint }):
+		return errOnlyHost
+	}
+	return nil
 }
 
 // Explain words an error of a workspace's checkpoints for its user. action completes "cannot ...".

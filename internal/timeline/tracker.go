@@ -10,9 +10,9 @@ import (
 	"github.com/docker/go-units"
 
 	"github.com/berth-ssh/berth/audit"
+	"github.com/berth-ssh/berth/internal/activity"
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/checkpoint"
-	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/flush"
 	"github.com/berth-ssh/berth/internal/lifecycle"
 )
@@ -95,9 +95,7 @@ func (t *Tracker) locked(f func()) {
 	f()
 }
 
-func (t *Tracker) automatic() bool {
-	return t.timeline.Config().Workspace(t.name).Checkpoints.Mode == config.CheckpointsAuto
-}
+func (t *Tracker) automatic() bool { return t.timeline.NotAutomatic(t.name) == nil }
 
 func (t *Tracker) loadInherited() {
 	t.inherit.Do(func() {
@@ -150,7 +148,7 @@ func (t *Tracker) record(added []checkpoint.Checkpoint, removed int) {
 
 func (t *Tracker) lookByItself() error {
 	ctx := t.run.Context()
-	return t.timeline.Explain("take a checkpoint", t.name, t.look(ctx, func(files backend.Files, look checkpoint.Look) error {
+	err := t.timeline.Explain("take a checkpoint", t.name, t.look(ctx, func(files backend.Files, look checkpoint.Look) error {
 		began := time.Now()
 		if began.Before(t.retry) {
 			return t.failure
@@ -161,6 +159,25 @@ func (t *Tracker) lookByItself() error {
 		}
 		return err
 	}))
+	if err != nil && ctx.Err() == nil {
+		t.countUnsaved()
+	}
+	return err
+}
+
+// countUnsaved has the report say that a look has failed, for each agent whose changes it was to find.
+func (t *Tracker) countUnsaved() {
+	agents := map[activity.Who]bool{}
+	t.locked(func() {
+		for _, a := range t.carried {
+			if a.Agent {
+				agents[activity.Who{Workspace: t.name, User: a.User, Program: a.Program}] = true
+			}
+		}
+	})
+	for who := range agents {
+		t.timeline.Count(who, true, activity.Counts{Unsaved: 1})
+	}
 }
 
 // Settle looks at the files if an agent may have changed them since the last look. It gives up when ctx ends.

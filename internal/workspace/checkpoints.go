@@ -63,13 +63,12 @@ func (c *Caller) look(ctx context.Context, action string, con *console.Console, 
 	return c.core.timeline.Explain(action, c.Workspace(), err)
 }
 
-// settle waits for the checkpoints that are due in a workspace. It starts nothing.
-func (c *Core) settle(ctx context.Context, w *lifecycle.Workspace) {
-	if run := c.lifecycle.Running(w); run != nil {
-		ctx, cancel := context.WithTimeout(ctx, settlePatience)
-		defer cancel()
-		c.timeline.Of(run).Settle(ctx)
-	}
+// settle waits for the checkpoints that are due in a workspace, and reports whether they were taken. It starts nothing.
+func (c *Core) settle(ctx context.Context, w *lifecycle.Workspace) bool {
+	run := c.lifecycle.Running(w)
+	ctx, cancel := context.WithTimeout(ctx, settlePatience)
+	defer cancel()
+	return run == nil || c.timeline.Of(run).Settle(ctx)
 }
 
 // AddCheckpoint takes one of the caller's workspace. name may be "", and con nil.

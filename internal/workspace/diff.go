@@ -44,7 +44,7 @@ func (c *Caller) Diff(ctx context.Context, d Diff, con *console.Console, visit f
 	if err != nil {
 		return "", err
 	}
-	request := checkpoint.Diff{From: d.From, To: d.To, Contents: d.Contents, Overlap: func(others []checkpoint.Author) {
+	request := checkpoint.Diff{From: d.From, To: d.To, By: user.Name, Contents: d.Contents, Overlap: func(others []checkpoint.Author) {
 		remark = "berth cannot tell whose some of these changes are, since they overlapped with the work of " + describe(others)
 	}}
 	request.Selection, err = d.parse()
@@ -55,23 +55,32 @@ func (c *Caller) Diff(ctx context.Context, d Diff, con *console.Console, visit f
 		return "", err
 	}
 	if w == nil {
-		return noCheckpoint, nil
+		return c.noCheckpoint(), nil
 	}
 	if none, err := c.prepareDiff(ctx, w, request, con); err != nil || none {
-		return noCheckpoint, err
+		return c.noCheckpoint(), err
 	}
 	var unwritten error
+	found := false
 	err = c.core.backend.Checkpoints(w.Name).Diff(ctx, request, func(change checkpoint.Change) error {
-		unwritten = visit(v.redacted(change))
+		found, unwritten = true, visit(v.redacted(change))
 		return unwritten
 	})
 	if unwritten != nil {
 		return remark, unwritten
 	}
+	if !found && (d.Session != "" || d.User != "") {
+		remark = "no checkpoint has a change by such an agent or session; see `berth checkpoint list`"
+	}
 	return remark, c.core.timeline.Explain("compare the files", w.Name, err)
 }
 
-const noCheckpoint = "there is no checkpoint to compare with; one is taken when an agent changes files, or by `berth checkpoint add`"
+func (c *Caller) noCheckpoint() string {
+	if why := c.core.timeline.NotAutomatic(c.Workspace()); why != nil {
+		return "there is no checkpoint to compare with, and " + why.Error()
+	}
+	return "there is no checkpoint to compare with: no agent has changed files, or its checkpoints have expired or failed; see `berth report`"
+}
 
 // prepareDiff has the files looked at, if the diff is about them as they are now. none says that there is nothing to compare.
 func (c *Caller) prepareDiff(ctx context.Context, w *lifecycle.Workspace, d checkpoint.Diff, con *console.Console) (none bool, err error) {
@@ -81,13 +90,15 @@ func (c *Caller) prepareDiff(ctx context.Context, w *lifecycle.Workspace, d chec
 	if err := c.checkpointsOn(); err != nil {
 		return false, err
 	}
-	rows, err := c.Checkpoints(ctx)
-	if err != nil || len(rows) == 0 {
-		return d.From == "", err
-	}
-	ofCommands := d.Session != "" || d.User != ""
-	if ofCommands || c.core.lifecycle.Running(w) == nil && c.core.backend.Checkpoints(w.Name).Sealed() {
-		return false, nil
+	store := c.core.backend.Checkpoints(w.Name)
+	if c.core.settle(ctx, w) { // or else the look says why not
+		rows, err := store.List()
+		if err != nil || len(rows) == 0 {
+			return d.From == "", c.core.timeline.Explain("list the checkpoints", w.Name, err)
+		}
+		if d.Session != "" || d.User != "" || c.core.lifecycle.Running(w) == nil && store.Sealed() {
+			return false, nil
+		}
 	}
 	return false, c.look(ctx, "look at the files", con, func(ctx context.Context, _ *lifecycle.Run, files backend.Files, look checkpoint.Look) error {
 		look.Thorough = true

@@ -5,13 +5,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/docker/go-units"
+
 	"github.com/berth-ssh/berth/internal/access"
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/checkpoint"
+	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/lifecycle"
 	"github.com/berth-ssh/berth/internal/names"
+	"github.com/berth-ssh/berth/internal/problem"
 )
 
 // Fork makes a workspace with the files of source: as they are, or as the checkpoint at has them. con may be nil.
@@ -37,12 +41,10 @@ func (c *Caller) Fork(ctx context.Context, source, name, at string, con *console
 		if err := c.core.auditor.Audit(record, user.Role, "the fork"); err != nil {
 			return err
 		}
-		if at != "" {
-			return c.core.backend.Fork(ctx, w, from.Name, at)
+		if err := c.At(from.Name).copyTo(ctx, w, at, con); err != nil {
+			return err
 		}
-		return c.At(from.Name).look(ctx, "fork "+from.Name, con, func(ctx context.Context, _ *lifecycle.Run, files backend.Files, _ checkpoint.Look) error {
-			return files.Fork(ctx, w)
-		})
+		return c.core.checkFits(ctx, name)
 	})
 	if err != nil {
 		return lifecycle.Status{}, c.core.timeline.Explain("fork "+from.Name, from.Name, err)
@@ -51,6 +53,33 @@ func (c *Caller) Fork(ctx context.Context, source, name, at string, con *console
 		return c.core.lifecycle.Status(w), nil
 	}
 	return lifecycle.Status{}, lifecycle.NoWorkspace(name)
+}
+
+func (c *Caller) copyTo(ctx context.Context, w backend.Workspace, at string, con *console.Console) error {
+	source := c.Workspace()
+	if slices.ContainsFunc(c.core.Config().Workspace(source).Filesystem.Mounts, func(m config.Mount) bool { return m.At == identity.Home }) {
+		return problem.New(1, "all the files of %s are a directory of the host, and a fork leaves mounts out; copy that directory on the host", source)
+	}
+	if at != "" {
+		return c.core.backend.Fork(ctx, w, source, at)
+	}
+	return c.look(ctx, "fork "+source, con, func(ctx context.Context, _ *lifecycle.Run, files backend.Files, _ checkpoint.Look) error {
+		return files.Fork(ctx, w)
+	})
+}
+
+// checkFits removes a fork that is over its disk cap, since that could never start.
+func (c *Core) checkFits(ctx context.Context, name string) error {
+	limit := c.Config().Workspace(name).Filesystem.Disk
+	if limit == 0 || c.backend.DiskUsage(name) <= limit {
+		return nil
+	}
+	purge, err := c.backend.Delete(name)
+	if err != nil {
+		return err
+	}
+	_ = purge(ctx) // or else the next daemon does
+	return problem.New(1, "the files do not fit in the %s of %s's `disk`; choose another name, or have an operator raise it", units.BytesSize(float64(limit)), name)
 }
 
 // checkpointID returns "" if a workspace has none of that name.

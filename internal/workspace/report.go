@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -46,7 +47,7 @@ type Activity struct {
 	// Diff and Undo are the commands that show its changes, and that take them back.
 	Diff string `json:"diff,omitempty"`
 	Undo string `json:"undo,omitempty"`
-	// Problem says why Files is not known.
+	// Problem says why Files may be too low.
 	Problem string `json:"problem,omitempty"`
 }
 
@@ -108,6 +109,9 @@ func (r *report) gather(ctx context.Context, workspaces []*lifecycle.Workspace) 
 		row := r.row(who)
 		row.Commands, row.Failed, row.Refused = counts.Commands, counts.Failed, counts.Refused
 		row.CPUSeconds = math.Round(counts.CPU.Seconds()*1000) / 1000
+		if counts.Unsaved > 0 {
+			row.Problem = "checkpoints of its work have failed, so changes may be missing here; `berth checkpoint add` says why, if they still do"
+		}
 	}
 	requests, _, err := r.caller.Inbox().List("")
 	if err != nil {
@@ -136,7 +140,11 @@ func (r *report) addFiles(ctx context.Context, workspace string) {
 	for agent, files := range touched {
 		r.row(activity.Who{Workspace: workspace, User: agent.User, Program: agent.Program}).Files = files
 	}
-	if err = core.timeline.Explain("count the changed files", workspace, err); err == nil {
+	err = core.timeline.Explain("count the changed files", workspace, err)
+	if why := core.timeline.NotAutomatic(workspace); why != nil {
+		err = fmt.Errorf("changed files are not counted, since %w", why)
+	}
+	if err == nil {
 		return
 	}
 	for who, row := range r.rows {

@@ -205,6 +205,9 @@ func (r *rewinding) result(done checkpoint.Rewound) Rewound {
 
 func (r *rewinding) sentences(done checkpoint.Rewound, result Rewound) (lines []string) {
 	what := "undo the work of " + describe(done.Authors)
+	if r.verb() == checkpoint.Restore && done.Restored.ID == "" {
+		return []string{"no file has changed since then"}
+	}
 	if r.verb() == checkpoint.Restore {
 		what = fmt.Sprintf("restore %s, of %s", done.Restored.ID, done.Restored.Time.Format(time.RFC3339))
 	}

@@ -32,14 +32,27 @@ func (s Session) CPU() time.Duration {
 func (s Session) Written() (bytes int64) {
 	list, _ := cgroups.ReadFile(string(s), "cgroup.procs")
 	for pid := range strings.FieldsSeq(list) {
-		counters, _ := os.ReadFile("/proc/" + pid + "/io")
-		_, rest, _ := strings.Cut(string(counters), "\nwrite_bytes: ")
-		number, _, _ := strings.Cut(rest, "\n")
-		n, _ := strconv.ParseInt(number, 10, 64)
-		bytes += n
+		bytes += dirtied(pid)
 	}
 	for _, child := range s.children() {
 		bytes += child.Written()
 	}
 	return bytes
+}
+
+// WrittenUnmarked is Written for the present threads that have no mark, without their children.
+func (s Session) WrittenUnmarked() (bytes int64) {
+	list, _ := cgroups.ReadFile(string(s), "cgroup.threads")
+	for thread := range strings.FieldsSeq(list) {
+		bytes += dirtied(thread + "/task/" + thread)
+	}
+	return bytes
+}
+
+func dirtied(process string) int64 {
+	counters, _ := os.ReadFile("/proc/" + process + "/io") // it has ended
+	_, rest, _ := strings.Cut(string(counters), "\nwrite_bytes: ")
+	number, _, _ := strings.Cut(rest, "\n")
+	n, _ := strconv.ParseInt(number, 10, 64)
+	return n
 }

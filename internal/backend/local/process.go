@@ -66,7 +66,7 @@ func (p *process) Wait() (backend.Exit, error) {
 }
 
 func (p *process) Effort() (e backend.Effort) {
-	e.CPU, e.Written, e.Known = p.Process.Effort()
+	e.CPU, e.Written, e.Unmarked, e.Known = p.Process.Effort()
 	return e
 }
 

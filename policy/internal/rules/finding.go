@@ -45,4 +45,6 @@ type Finding struct {
 	Undoable bool
 	// Targeted means that it harms only the paths among its arguments.
 	Targeted bool
+	// Lasting means that, though Inside, a copy of the workspace's files cannot take it back.
+	Lasting bool
 }

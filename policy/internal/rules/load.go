@@ -71,8 +71,8 @@ type file struct {
 }
 
 type rule struct {
-	ID, Family, Reason                string
-	Final, Inside, Undoable, Targeted bool
+	ID, Family, Reason                         string
+	Final, Inside, Undoable, Targeted, Lasting bool
 	// Programs applies to the forms that name none. With no forms, any use of
 	// the programs matches. With neither, only code raises the finding.
 	Programs List
@@ -150,7 +150,9 @@ func (s *Set) add(r rule) error {
 	if _, ok := s.findings[r.ID]; ok {
 		return errors.New("the id is used twice")
 	}
-	finding := Finding{ID: r.ID, Family: r.Family, Reason: r.Reason, Final: r.Final, Inside: r.Inside, Undoable: r.Undoable, Targeted: r.Targeted}
+	finding := Finding{
+		ID: r.ID, Family: r.Family, Reason: r.Reason, Final: r.Final, Inside: r.Inside, Undoable: r.Undoable, Targeted: r.Targeted, Lasting: r.Lasting,
+	}
 	s.findings[r.ID] = finding
 	if len(r.Forms) == 0 && len(r.Programs) > 0 {
 		r.Forms = []*Form{{}}

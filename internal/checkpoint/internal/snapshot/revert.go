@@ -14,6 +14,8 @@ type Reverter struct {
 	Conflict func(path string)
 	// Left is told of a path that stays as it is, because one of the trees does not cover it.
 	Left func(path string)
+	// Alike reports whether two versions of a file differ so little that this is no conflict.
+	Alike func(path string, a, b Entry) bool
 }
 
 // Revert returns the tree now, without what changed between the trees before and after.
@@ -59,7 +61,7 @@ func (r Reverter) revertFile(ctx context.Context, path string, now, before, afte
 		return before, nil
 	case before.SameFile(after), now.SameFile(before):
 		return now, nil
-	case !now.SameFile(after):
+	case !now.SameFile(after) && !r.Alike(path, now, after):
 		r.Conflict(path)
 	}
 	if now.IsDir() {
