@@ -1,6 +1,10 @@
 package e2e
 
-import "testing"
+import (
+	"os/exec"
+	"strings"
+	"testing"
+)
 
 // untilGo is Python that waits for the test, and starts no program to do so.
 const untilGo = "import os, time\nprint('ready', flush=True)\nwhile not os.path.exists('/tmp/go'): time.sleep(.02)\n"
@@ -82,4 +86,23 @@ func TestAFailedCheckpointIsNotSilent(t *testing.T) {
 	equal(t, "warnings where none is to be taken", s.ssh("coder", "shop", "touch new").stderr, "")
 	contains(t, s.berth("report").ok(), "not counted", "checkpoint = true")
 	s.berth("workspace", "fork", "shop", "copy").fails(1, "leaves mounts out")
+}
+
+func (s *server) sftpAs(user, line string) {
+	s.t.Helper()
+	transport := strings.Join(s.client(user, "shop", "-s", "sftp").Args, " ")
+	run(s.t, withInput(exec.Command("sftp", "-qb", "-", "-D", transport), line+"\n")).ok()
+}
+
+func TestUndoOnAnImageAndAfterATransfer(t *testing.T) {
+	t.Parallel()
+	s := prepare(t, "")
+	s.configure(team + allOn(busyboxRoot(s)))
+	s.start()
+	s.ssh("mia", "shop", "echo old >file").ok()
+	writeFile(t, s.path("new"), "new\n")
+	s.sftpAs("coder", "put "+s.path("new")+" file")
+	s.sftpAs("mia", "put "+s.path("new")+" mine")
+	s.ssh("coder", "shop", "berth undo").ok()
+	equal(t, "the files", s.ssh("mia", "shop", "cat file mine").ok(), "old\nnew")
 }

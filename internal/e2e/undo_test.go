@@ -171,8 +171,7 @@ func TestEveryDoorHasACheckpointBeforeIt(t *testing.T) {
 	s.berth("wait", s.ssh("coder", "shop", "berth run --background -- echo >twin").ok()).ok()
 	undo("a task, through a hard link", "modified|file modified|twin")
 
-	sftp := strings.Join(s.client("coder", "shop", "-s", "sftp").Args, " ")
-	run(t, withInput(exec.Command("sftp", "-qb", "-", "-D", sftp), "rename mapped moved\n")).ok()
+	s.sftpAs("coder", "rename mapped moved")
 	undo("SFTP", "added|mapped deleted|moved")
 
 	terminal := s.terminal("coder")

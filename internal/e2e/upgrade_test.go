@@ -36,6 +36,10 @@ func TestWhatRunsUnderTheLatestReleaseSurvivesTheUpgrade(t *testing.T) {
 	s.berth("approve", request).ok()
 	s.berth("wait", task).fails(5)
 
+	s.ssh("coder", "shop", "echo >job").ok()
+	s.ssh("mia", "shop", "berth undo").ok()
+	contains(t, readFile(t, s.home("shop")+"/job"), "exit 5")
+
 	s.write("mia", joined, "terraform destroy\n")
 	equal(t, "whose policy holds where an agent had typed", s.request().text("user"), "coder")
 	s.ssh("coder", "shop", "berth run -- true").ok()
