@@ -11,6 +11,7 @@ import "C"
 import (
 	"fmt"
 	"os"
+	"runtime"
 
 	_ "github.com/opencontainers/cgroups/devices" // without it, every device is allowed
 	"github.com/opencontainers/runc/libcontainer"
@@ -29,6 +30,11 @@ const probeArgument = "namespace-probe"
 
 // guestArgs start the guest. libcontainer has sealed this file against the container (CVE-2019-5736).
 func guestArgs() []string { return []string{"/proc/self/exe", guest.Argument} }
+
+// init keeps the main thread for the main goroutine. Other goroutines, ours and runc's, enter a container's mount
+// namespace and count on their thread to end with them. The main thread cannot end. It would stay there, keep
+// the container's disk mounted, and make /proc/self show the container's mounts.
+func init() { runtime.LockOSThread() }
 
 // Init must be the first call in main. If this process was started to set up a
 // container or to work inside one, Init does that work and returns true. A guest never gets this far.
@@ -50,6 +56,7 @@ func Init() (handled bool, err error) {
 }
 
 func runBuiltin(name string) error {
+	runtime.UnlockOSThread() // a locked goroutine is slower to wake
 	// Otherwise a key that may only use SFTP could write to /proc/self/mem, and a session could trace the relay.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return fmt.Errorf("forbid tracing: %w", err)

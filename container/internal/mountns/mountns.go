@@ -23,16 +23,11 @@ func Run(f func() error) error {
 	})
 }
 
-// onOwnThread calls f on a thread that ends with it. That is never the main one, which cannot end.
+// onOwnThread calls f on a thread that ends with it. Package container sees to it that this is never the main one, which cannot end.
 func onOwnThread(f func() error) error {
 	result := make(chan error)
 	go func() {
 		runtime.LockOSThread()
-		if unix.Gettid() == unix.Getpid() {
-			defer runtime.UnlockOSThread()
-			result <- onOwnThread(f)
-			return
-		}
 		result <- f()
 	}()
 	return <-result
