@@ -22,6 +22,8 @@ import (
 type stored struct {
 	Requests []*Record `json:"requests"`
 	Rules    []Rule    `json:"remembered"`
+	// Denials stand apart, since a release that knows none would take them for approvals.
+	Denials []*Record `json:"denials,omitempty"`
 }
 
 // entry is a request in memory. A change to it has three steps: claim, the slow work with no lock held, and commit or undo.
@@ -71,14 +73,15 @@ func Open(data []byte, save func([]byte) error, report func(event string, r Reco
 			return nil, err
 		}
 	}
-	if slices.Contains(file.Requests, nil) {
+	records := slices.Concat(file.Requests, file.Denials)
+	if slices.Contains(records, nil) {
 		return nil, errors.New("a request is empty")
 	}
 	in := &Inbox{report: report, changed: make(chan struct{})}
 	in.unclaimed.L = &in.mu
 	in.file = flush.NewWriter(func() error { return save(in.snapshot()) })
 	in.rules.Store(&file.Rules)
-	for _, r := range file.Requests {
+	for _, r := range records {
 		in.entries = append(in.entries, newEntry(*r))
 	}
 	in.tick()
@@ -100,7 +103,11 @@ func (in *Inbox) snapshot() []byte {
 	file := stored{Rules: in.Rules()}
 	for _, e := range in.entries {
 		next := cmp.Or(e.change, &change{record: &e.Record})
-		if next.record != nil {
+		switch {
+		case next.record == nil:
+		case next.record.Denial != "":
+			file.Denials = append(file.Denials, next.record)
+		default:
 			file.Requests = append(file.Requests, next.record)
 		}
 		file.Rules = withRules(file.Rules, next.rules)
@@ -156,7 +163,7 @@ func (in *Inbox) commit(e *entry, answer *Answer) {
 	if e.change.record == nil {
 		in.remove(e)
 	} else {
-		e.Approver, e.fresh = e.change.record.Approver, false
+		e.Approver, e.Denial, e.fresh = e.change.record.Approver, e.change.record.Denial, false
 	}
 	for i := 0; answer != nil && i < len(e.tickets); i++ {
 		if e.Kind == Approval && answer.How == Granted && i < len(e.tickets)-1 {
@@ -223,7 +230,9 @@ func (in *Inbox) expire() {
 func (in *Inbox) end(answer Answer, claimed []*entry) {
 	for _, e := range claimed {
 		in.propose(e, change{})
-		in.report(answer.How, e.Record, answer.By)
+		if e.Denial == "" { // or else its end is on record
+			in.report(answer.How, e.Record, answer.By)
+		}
 		in.commit(e, &answer)
 	}
 	if len(claimed) > 0 {

@@ -59,8 +59,18 @@ type Record struct {
 	Request
 	// Hash stands for the exact text, of which Command is a redacted copy.
 	Hash string `json:"hash"`
-	// Approver is set once it is granted, and waits for its command to come again.
+	// Approver is set once it is answered, and waits for its command to come again.
 	Approver string `json:"approver,omitempty"`
+	// Denial is set if that answer is no. It is the reason that they gave.
+	Denial string `json:"denial,omitempty"`
+}
+
+// kept is the answer that waits for its command.
+func (r Record) kept() Answer {
+	if r.Denial != "" {
+		return Answer{How: Denied, By: r.Approver, Why: r.Denial}
+	}
+	return Answer{How: Granted, By: r.Approver}
 }
 
 func (r Record) sameAs(other Record) bool {

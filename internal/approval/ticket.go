@@ -5,13 +5,13 @@ import (
 	"slices"
 )
 
-// Answer is how a request ended, and who ended it if anyone did. Why explains Revoked, for whoever asked.
+// Answer is how a request ended, and who ended it if anyone did. Why explains Revoked or Denied, for whoever asked.
 type Answer struct{ How, By, Why string }
 
 // Ticket is one asker's place at a request.
 type Ticket struct {
 	Request
-	// Ready says that an earlier approval has been used for it.
+	// Ready says that an earlier answer has been used for it.
 	Ready bool
 
 	inbox  *Inbox
@@ -19,7 +19,7 @@ type Ticket struct {
 	answer chan Answer
 }
 
-// Ask uses up an approval that was given for the same thing, or joins the open request for it, or
+// Ask uses up an answer that was given for the same thing, or joins the open request for it, or
 // else opens r. It fails with ErrFull if the user has limit open already. Call Wait on the ticket.
 func (in *Inbox) Ask(r Record, limit int) (*Ticket, error) {
 	in.expire()
@@ -32,7 +32,7 @@ func (in *Inbox) Ask(r Record, limit int) (*Ticket, error) {
 		if err := in.store(e, change{}); err != nil {
 			return nil, err
 		}
-		t.answer <- Answer{How: Granted, By: e.Approver}
+		t.answer <- e.kept()
 	} else {
 		if err := in.store(e, change{record: &r}); err != nil {
 			return nil, err
@@ -43,7 +43,7 @@ func (in *Inbox) Ask(r Record, limit int) (*Ticket, error) {
 	return t, nil
 }
 
-// join claims the request if it is new, or approved already.
+// join claims the request if it is new, or answered already.
 func (in *Inbox) join(r Record, limit int) (t *Ticket, claimed bool, err error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -138,10 +138,19 @@ func (in *Inbox) Grant(id, by string, accept func(Request) ([]Rule, error)) (use
 }
 
 // Settle ends a request as Denied, or one for input as Granted, if accept succeeds. No other answer can come in between.
+// If nobody waits for a denial that has a reason, it is kept for the next who asks the same, so that the reason is heard.
 func (in *Inbox) Settle(id string, answer Answer, accept func(Request) error) error {
 	e, err := in.claimOpen(id, accept)
-	if err == nil {
-		in.end(answer, []*entry{e})
+	if err != nil {
+		return err
 	}
-	return err
+	if answer.Why == "" || len(e.tickets) > 0 {
+		in.end(answer, []*entry{e})
+		return nil
+	}
+	in.propose(e, change{record: &Record{Request: e.Request, Hash: e.Hash, Approver: answer.By, Denial: answer.Why}})
+	in.report(Denied, e.Record, answer.By)
+	in.commit(e, &answer)
+	_ = in.file.Flush() // at worst, the next daemon asks again
+	return nil
 }

@@ -18,7 +18,7 @@ func (in *invocation) inboxCommand() *cobra.Command {
 		Use: "inbox [--watch]", Short: "List what waits for a person", Args: exactly(0),
 		Long: `List the commands that wait for approval and the prompts that wait for input, in all your workspaces.
 --watch shows each as it comes, and takes a key: y approves, r approves and remembers, n denies,
-a answers a prompt, s skips, q quits. Over SSH, give ssh -t for that.`,
+w denies and says why, a answers a prompt, s skips, q quits. Over SSH, give ssh -t for that.`,
 		Example: `  berth inbox --json
   ssh -t shop@berth berth inbox --watch`,
 	}
@@ -116,11 +116,17 @@ func (in *invocation) approve(id string, remember bool) error {
 }
 
 func (in *invocation) denyCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "deny ID", Short: "Refuse a held command, or reject a prompt", Args: exactly(1),
-		Example: "  berth deny k3v7q2m4xa",
-		RunE:    in.inDaemon(func(_ *cobra.Command, args []string) error { return in.caller.Inbox().Deny(args[0]) }),
+	var reason string
+	c := &cobra.Command{
+		Use: "deny ID [--reason TEXT]", Short: "Refuse a held command, or reject a prompt", Args: exactly(1),
+		Long: `Refuse a held command, or reject a prompt. The agent is told the reason. If it has stopped waiting,
+it is told when it sends the same command again.`,
+		Example: `  berth deny k3v7q2m4xa
+  berth deny k3v7q2m4xa --reason 'push to a new branch instead'`,
+		RunE: in.inDaemon(func(_ *cobra.Command, args []string) error { return in.caller.Inbox().Deny(args[0], reason) }),
 	}
+	c.Flags().StringVar(&reason, "reason", "", "tell the agent `TEXT`")
+	return c
 }
 
 func (in *invocation) answerCommand() *cobra.Command {

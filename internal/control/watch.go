@@ -85,11 +85,11 @@ func (w *watcher) show(requests []approval.Request) error {
 func (w *watcher) offer() {
 	switch {
 	case w.current.Kind == approval.Input:
-		fmt.Fprintln(w.stdout, "[a] answer  [n] reject  [s] skip  [q] quit")
+		fmt.Fprintln(w.stdout, "[a] answer  [n] reject  [w] reject and say why  [s] skip  [q] quit")
 	case len(w.current.Shapes) > 0:
-		fmt.Fprintln(w.stdout, "[y] approve  [r] approve and remember  [n] deny  [s] skip  [q] quit")
+		fmt.Fprintln(w.stdout, "[y] approve  [r] approve and remember  [n] deny  [w] deny and say why  [s] skip  [q] quit")
 	default:
-		fmt.Fprintln(w.stdout, "[y] approve  [n] deny  [s] skip  [q] quit")
+		fmt.Fprintln(w.stdout, "[y] approve  [n] deny  [w] deny and say why  [s] skip  [q] quit")
 	}
 }
 
@@ -102,9 +102,9 @@ func (w *watcher) press(ctx context.Context, keys []byte) (err error) {
 	switch key := string(bytes.ToLower(bytes.TrimSpace(keys))); {
 	case key == "s":
 	case key == "n" || key == "d":
-		if err = w.caller.Inbox().Deny(r.ID); err == nil {
-			fmt.Fprintln(w.stdout, "denied", r.ID)
-		}
+		err = w.deny(r.ID, "")
+	case key == "w":
+		err = w.denyWithReason(ctx, r.ID)
 	case r.Kind == approval.Input && key == "a":
 		err = w.askAndAnswer(ctx, *r)
 	case r.Kind == approval.Approval && (key == "y" || key == "a" || key == "r"):
@@ -117,6 +117,23 @@ func (w *watcher) press(ctx context.Context, keys []byte) (err error) {
 		fmt.Fprintln(w.stdout)
 	}
 	return err
+}
+
+func (w *watcher) deny(id, reason string) error {
+	err := w.caller.Inbox().Deny(id, reason)
+	if err == nil {
+		fmt.Fprintln(w.stdout, "denied", id)
+	}
+	return err
+}
+
+func (w *watcher) denyWithReason(ctx context.Context, id string) error {
+	fmt.Fprint(w.stderr, "reason: ")
+	reason, err := w.console.ReadLine(ctx, true)
+	if err != nil {
+		return err
+	}
+	return w.deny(id, reason)
 }
 
 // askAndAnswer reads the answer from the client's terminal.

@@ -11,10 +11,14 @@ import (
 
 	"github.com/berth-ssh/berth/internal/access"
 	"github.com/berth-ssh/berth/internal/approval"
+	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/session"
 )
+
+// maxReason bounds the reason for a denial.
+const maxReason = 1000
 
 // Inbox is the requests and remembered rules as one user may see and answer them. An agent sees only its own.
 type Inbox struct {
@@ -93,12 +97,16 @@ func (in Inbox) Approve(id string, remember bool) (result Approval, err error) {
 	return result, answerError(id, err)
 }
 
-// Deny refuses a held command, or rejects a prompt.
-func (in Inbox) Deny(id string) error {
+// Deny refuses a held command, or rejects a prompt. Whoever asked is told the reason, which may be "".
+func (in Inbox) Deny(id, reason string) error {
 	if err := in.principal.MayAnswer(); err != nil {
 		return err
 	}
-	return answerError(id, in.inbox.Settle(strings.ToLower(id), approval.Answer{How: approval.Denied, By: in.principal.Name()}, in.answerable))
+	if len(reason) > maxReason {
+		return fmt.Errorf("the reason has %d bytes, and may have %d; the request is still open, so say it in fewer", len(reason), maxReason)
+	}
+	denial := approval.Answer{How: approval.Denied, By: in.principal.Name(), Why: console.Printable(strings.Join(strings.Fields(reason), " "))}
+	return answerError(id, in.inbox.Settle(strings.ToLower(id), denial, in.answerable))
 }
 
 // Remembered lists the rules of one workspace, or with "" of all that the user reaches.

@@ -53,7 +53,9 @@ func (j *Judge) AskInput(ctx context.Context, user string, e *registry.Entry, pr
 		j.DropPrompts(e.Workspace, func(terminal string) bool { return terminal == e.ID })
 	}
 	id := ticket.ID
-	say(fmt.Sprintf("request %s waits for input; a person can give it with `berth answer %[1]s`", id))
+	if !ticket.Ready {
+		say(fmt.Sprintf("request %s waits for input; a person can give it with `berth answer %[1]s`", id))
+	}
 	switch answer, err := ticket.Wait(ctx); {
 	case errors.Is(err, backend.ErrInterrupted):
 		return Answered{}, withdraw(ticket)
@@ -63,7 +65,7 @@ func (j *Judge) AskInput(ctx context.Context, user string, e *registry.Entry, pr
 	case answer.How == approval.Granted:
 		return Answered{id, answer.By}, nil
 	case answer.How == approval.Denied:
-		return Answered{}, notGranted(id, answer.How, session.ExitRefused, "%s rejected request %s; do the job another way, or talk to them", access.Title(answer.By), id)
+		return Answered{}, notGranted(id, answer.How, session.ExitRefused, "%s rejected request %s%s", access.Title(answer.By), id, j.advice(ticket, answer))
 	case answer.How == approval.Expired:
 		return Answered{}, notGranted(id, answer.How, session.ExitRefused, "request %s expired with no answer (agents.approval_expiry); ask again", id)
 	default:

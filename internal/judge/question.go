@@ -102,7 +102,7 @@ func (q Question) Blocked() error {
 		q.Family, q.Reason)
 }
 
-// Ask returns nil once a person has approved the command. say gets one line if that takes a wait.
+// Ask returns nil once a person has approved the command. If that takes a wait, say gets a line before it and one after.
 func (j *Judge) Ask(ctx context.Context, q Question, say func(string)) error {
 	if len(q.Text) > maxCommand {
 		return problem.Refused("refused (%s): the command has %d bytes, too many for a person to read; run it in smaller parts", q.why(), len(q.Text))
@@ -130,9 +130,12 @@ func (j *Judge) Ask(ctx context.Context, q Question, say func(string)) error {
 	case answer.How == approval.Granted && j.isVoid(ticket.Workspace, "", answer.By):
 		return refused(approval.Revoked, "request %s was approved by %s, who may no longer do that; run the command again to ask anew", id, answer.By)
 	case answer.How == approval.Granted:
+		if !ticket.Ready { // or a model would read the first line above the output, and believe that nothing ran
+			say(fmt.Sprintf("%s approved request %s, and the command now runs", access.Title(answer.By), id))
+		}
 		return nil
 	case answer.How == approval.Denied:
-		return refused(answer.How, "%s denied request %s (%s); do the job another way, or talk to them", access.Title(answer.By), id, q.why())
+		return refused(answer.How, "%s denied request %s (%s)%s", access.Title(answer.By), id, q.why(), j.advice(ticket, answer))
 	case answer.How == approval.Taken:
 		return refused(answer.How, "request %s was approved once, and a later, identical command has used that; do not run it again", id)
 	case answer.How == approval.Expired:
@@ -141,9 +144,21 @@ func (j *Judge) Ask(ctx context.Context, q Question, say func(string)) error {
 	return refused(answer.How, "request %s %s", id, answer.Why)
 }
 
+// advice ends the sentence about a denial.
+func (j *Judge) advice(ticket *approval.Ticket, denial approval.Answer) string {
+	if denial.Why == "" {
+		return "; do the job another way, or talk to them"
+	}
+	return ", and says: " + j.secrets(ticket.Workspace).String(denial.Why)
+}
+
+func (j *Judge) secrets(workspace string) *redact.Set {
+	return redact.New(j.access.Config().Workspace(workspace).Secrets)
+}
+
 // request is the question as people read it.
 func (j *Judge) request(q Question) approval.Request {
-	secrets := redact.New(j.access.Config().Workspace(q.Record.Workspace).Secrets)
+	secrets := j.secrets(q.Record.Workspace)
 	command := secrets.String(q.Text)
 	if q.Args != nil {
 		command = Quote(q.Args, secrets)

@@ -42,8 +42,12 @@ func (c *call) approve(body consent) (judge.Approval, error) {
 	return granted, c.settled(err)
 }
 
-func (c *call) deny(none) (none, error) {
-	return none{}, c.settled(c.caller.Inbox().Deny(c.r.PathValue("id")))
+type denial struct {
+	Reason string `json:"reason"`
+}
+
+func (c *call) deny(body denial) (none, error) {
+	return none{}, c.settled(c.caller.Inbox().Deny(c.r.PathValue("id"), body.Reason))
 }
 
 type reply struct {

@@ -70,7 +70,7 @@ func TestOfTwoAnswersAtOnceOneCounts(t *testing.T) {
 			id := r.Request().ID
 			approval := make(chan error)
 			go func() { approval <- coretest.Err(mia.Approve(id, false)) }()
-			denied := ada.Deny(id) == nil
+			denied := ada.Deny(id, "") == nil
 			approved := <-approval == nil
 			r.Equal("only one answer counted", approved != denied, true)
 			r.Equal("it ran", held.Err() == nil, approved)

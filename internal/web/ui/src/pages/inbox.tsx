@@ -14,6 +14,7 @@ function Request({ request: r, place, settled }: { request: InboxRequest; place:
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<Error>();
   const field = useRef<HTMLInputElement>(null);
+  const reason = useRef<HTMLInputElement>(null);
   const moved = useRef({ place, at: 0 });
   if (moved.current.place !== place) moved.current = { place, at: Date.now() };
 
@@ -37,7 +38,7 @@ function Request({ request: r, place, settled }: { request: InboxRequest; place:
     act("answer", { text }, "Answer sent");
   }
   const deny = (label: string, done: string) => (
-    <button type="button" class="button risky" onClick={() => act("deny", {}, done)}>
+    <button type="button" class="button risky" onClick={() => act("deny", { reason: reason.current?.value ?? "" }, done)}>
       {label}
     </button>
   );
@@ -118,6 +119,15 @@ function Request({ request: r, place, settled }: { request: InboxRequest; place:
           </div>
         </form>
       )}
+      <div class="actions">
+        <input
+          ref={reason}
+          type="text"
+          aria-label="Why you refuse"
+          placeholder="If you refuse, tell the agent why (optional)"
+          autocomplete="off"
+        />
+      </div>
       <Failure error={error} />
     </li>
   );
