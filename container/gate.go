@@ -27,6 +27,10 @@ const (
 	maxListed = 1 << 20
 )
 
+// noUserNamespace explains an error that programs blame on the kernel's settings.
+const noUserNamespace = "berth: a program asked for a user namespace, to make a sandbox of its own. This workspace is a sandbox already, " +
+	"and allows none; turn the program's off, as with `codex --sandbox danger-full-access` or `chromium --no-sandbox`"
+
 // ErrInterrupted ends a hold that someone at a terminal has interrupted, as with Ctrl-C.
 var ErrInterrupted = errors.New("interrupted")
 
@@ -53,6 +57,11 @@ func (p *Process) Guard(judge func(*Exec)) {
 		return
 	}
 	handle := func(call *execnotify.Call) {
+		if call.WantsUserNamespace() {
+			(&Exec{process: p, call: call}).Say(noUserNamespace)
+			call.Fail(unix.EPERM)
+			return
+		}
 		path, args, err := call.Read()
 		if errno, failed := errors.AsType[syscall.Errno](err); failed {
 			call.Fail(errno)
@@ -163,6 +172,14 @@ func (e *Exec) abandoned(onTerminal bool) error {
 
 // List returns the names in a directory, as the process sees it. It follows no link.
 func (e *Exec) List(dir string) []string { return e.call.List(dir, maxListed) }
+
+// Resolve returns where a path of the process's leads, once its links are followed. It is "" if nothing is there.
+func (e *Exec) Resolve(path string) string {
+	if !strings.HasPrefix(path, "/") {
+		path = e.Dir + "/" + path
+	}
+	return e.call.Resolve(path)
+}
 
 // Serve lets the program start with the reading ends of two pipes as its descriptors 8 and 9,
 // and returns the writing ends. The caller closes them. On an error the exec fails.

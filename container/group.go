@@ -17,6 +17,7 @@ type group interface {
 	Kill() error
 	Remove() bool
 	Tasks() int
+	Members() []int
 	Marks(thread int) ([]string, error)
 	Mark(process int, marks []string) error
 	Marked() bool

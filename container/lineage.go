@@ -24,6 +24,8 @@ type Starter struct {
 	Args []string
 	// Leader is set for a terminal's first process, and Marked for one that Mark was called for.
 	Leader, Marked bool
+	// File is where its program really is.
+	File string
 }
 
 // Starters yields the program that makes the exec, then the one that started that, and
@@ -36,8 +38,8 @@ func (e *Exec) Starters() iter.Seq[Starter] {
 		for step := 0; step < maxLineage && err == nil; step++ {
 			if !process.Forked {
 				args := process.Args()
-				marked := slices.ContainsFunc(marks, func(m string) bool { return strings.HasPrefix(m, markPrefix(process.ID)) })
-				if slices.Equal(args, guestArgs()) || !yield(Starter{opaqueID(process), args, process.ID == leader, marked}) {
+				marked := bearsOwn(marks, process.ID)
+				if slices.Equal(args, guestArgs()) || !yield(Starter{opaqueID(process), args, process.ID == leader, marked, execnotify.File(process.ID)}) {
 					return
 				}
 			}
@@ -93,3 +95,8 @@ func (e *Exec) Mark(label string) error {
 }
 
 func markPrefix(process int) string { return fmt.Sprintf("mark-%d-", process) }
+
+// bearsOwn reports whether one of a process's marks was put on itself, and not on an ancestor.
+func bearsOwn(marks []string, process int) bool {
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.HasPrefix(mark, markPrefix(process)) })
+}

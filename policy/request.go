@@ -12,6 +12,8 @@ type Request struct {
 	// Text is the shell text of an exec request. It is used when Args is nil and
 	// Shell and Terminal are false.
 	Text string
+	// NoInput judges Text as if its standard input were empty, and not unknown.
+	NoInput bool
 	// Shell marks a request for a shell with no command.
 	Shell bool
 	// Terminal marks the opening of a terminal with no command. That is allowed,
@@ -61,7 +63,7 @@ func (p *Policy) Judge(r Request) Ruling {
 	}
 	r.Indirect = r.Indirect && r.Args != nil
 	listed := p.families[rules.Unlisted] != Allow && !r.Indirect
-	o := judge.Options{Dir: r.Dir, Mounts: r.Mounts, List: r.List, Indirect: r.Indirect, Listed: listed || len(r.Remembered) > 0}
+	o := judge.Options{Dir: r.Dir, Mounts: r.Mounts, List: r.List, Indirect: r.Indirect, NoInput: r.NoInput, Listed: listed || len(r.Remembered) > 0}
 	var report *judge.Report
 	switch {
 	case len(r.Args) > 0:

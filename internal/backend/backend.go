@@ -82,6 +82,7 @@ type Container interface {
 	// MountPoints are the places of its mounts. The caller must not change the list.
 	MountPoints() []string
 	Usage() Usage
+	Activity() Activity
 	// Foreign reports whether its guest is of a release that this one cannot work with, and
 	// whether anything still runs under it. Such a container can only be stopped or released.
 	Foreign() (foreign, busy bool)
@@ -122,6 +123,16 @@ type Usage struct {
 	CPU    time.Duration
 	// Disk is what is used of a disk cap.
 	Disk int64
+}
+
+// Activity is what a container's processes have done. The sums fall when one ends that none of the others waits for.
+type Activity struct {
+	Processes int
+	CPU       time.Duration
+	// Written counts bytes of files on a disk.
+	Written int64
+	// Marked says that a process runs for which Exec.Mark was called.
+	Marked bool
 }
 
 // Installation is a request for system packages.

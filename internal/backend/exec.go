@@ -16,12 +16,15 @@ type Exec interface {
 	Starters() iter.Seq[Starter]
 	// List returns the names in a directory, as the process sees it.
 	List(dir string) []string
+	// Resolve returns where a path of the process's leads, once its links are followed. It is "" if nothing is there.
+	Resolve(path string) string
 	// Marks returns the labels on the process, oldest first.
 	Marks() ([]string, error)
 	// Mark puts a label on the process and on all that descend from it from now on, under whichever daemon.
 	Mark(label string) error
 	// AfterExit has f called when the process or its container has ended. Call it before the answer.
-	AfterExit(f func()) error
+	// f gets nil if there is no telling how it ended.
+	AfterExit(f func(*Exit)) error
 
 	// Say writes a line to the process's standard error, and reports whether that leads to the session's client.
 	Say(line string) (delivered bool)
@@ -53,4 +56,6 @@ type Starter struct {
 	Args []string
 	// Leader is set for a terminal's first process, and Marked for one that Mark was called for.
 	Leader, Marked bool
+	// File is where its program really is.
+	File string
 }

@@ -37,8 +37,8 @@ type Rewound struct {
 	// Changes has the first of them, and Files counts all.
 	Changes []Change
 	Files   int
-	// Authors are those whose commands it takes back.
-	Authors []Author
+	// Authors are those whose commands it takes back, one for each session. Commands has one for each command.
+	Authors, Commands []Author
 	// Conflicts have changed again since. Unsure may be the work of Others. With either, only Force changes anything.
 	Conflicts, Unsure Paths
 	Others            []Author
@@ -182,7 +182,7 @@ func (w *rewinding) prepareUndo() error {
 	case w.OnlyOf != "" && slices.ContainsFunc(picked.authors, func(a Author) bool { return a.User != w.OnlyOf }):
 		return ErrOthers
 	}
-	w.result.Authors, w.result.Others = picked.authors, picked.others
+	w.result.Authors, w.result.Commands, w.result.Others = picked.authors, picked.commands, picked.others
 	for _, i := range picked.indexes {
 		w.undone = append(w.undone, op.points[i].ID)
 	}

@@ -29,6 +29,8 @@ type steps struct {
 	indexes []int
 	// authors are the ones selected, with one entry for each session. others may have made some of the same steps.
 	authors, others []Author
+	// commands has an author for each command, where authors has one for each session.
+	commands []Author
 	// shared are the steps that others had a part in.
 	shared []int
 }
@@ -80,6 +82,9 @@ func (s *steps) add(i int, authors []Author, has func(Author) bool) {
 	for _, a := range authors {
 		if has(a) && !slices.ContainsFunc(s.authors, a.sameSession) {
 			s.authors = append(s.authors, a)
+		}
+		if has(a) && !slices.ContainsFunc(s.commands, a.sameCommand) {
+			s.commands = append(s.commands, a)
 		}
 	}
 	for _, a := range authors {

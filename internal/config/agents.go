@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/berth-ssh/berth/internal/agent"
 )
 
 // Agents bounds what an agent runs, and says how a person is asked.
@@ -72,7 +74,7 @@ func (v value) program() []string {
 // defaultAgentPrograms are the well-known agents that run in a terminal.
 func defaultAgentPrograms() map[string]string {
 	programs := map[string]string{}
-	for name := range strings.FieldsSeq("aider amp claude cline codex copilot crush cursor-agent droid gemini goose kiro-cli opencode qwen") {
+	for _, name := range agent.Names() {
 		programs[name] = "guarded"
 	}
 	return programs

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 	"unicode/utf8"
 
 	"github.com/berth-ssh/berth/internal/backend"
@@ -94,6 +95,25 @@ func (c *Console) Read(p []byte) (int, error) {
 	n := copy(p, c.unread)
 	c.unread = c.unread[n:]
 	return n, nil
+}
+
+// Peek returns the input that has come, and leaves it for Read. It returns at the input's end, which whole
+// reports, or else once it has more than limit bytes or has waited for patience.
+func (c *Console) Peek(ctx context.Context, limit int, patience time.Duration) (input []byte, whole bool) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for keys := c.Keys(); len(c.unread) <= limit; {
+		select {
+		case more, open := <-keys:
+			if !open {
+				return c.unread, true
+			}
+			c.unread = append(c.unread, more...)
+		case <-ctx.Done():
+			return c.unread, false
+		}
+	}
+	return c.unread, false
 }
 
 func (c *Console) keysIfStarted() <-chan []byte {

@@ -60,6 +60,8 @@ type guarded struct {
 	entry *registry.Entry
 	// approved are the execs that used an approval, and begun those that began a command of an agent's program.
 	approved, begun approval.Attempts
+	// excused are the shells whose programs need no rule of their own.
+	excused shells
 
 	mu            sync.Mutex
 	refusals      int

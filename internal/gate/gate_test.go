@@ -29,7 +29,7 @@ func TestOrigin(t *testing.T) {
 		"bash -euo pipefail build.sh < ^-bash": Other,
 		"!node cli.js < ^-bash":                Agent,
 		"node /opt/bin/claude < !claude":       Agent,
-		"/bin/bash -l < !claude":               Agent,
+		"/bin/bash -l < !claude":               AgentShell,
 		"/bin/bash -c -l x < !claude":          AgentText,
 		"sh -c x < bash -lc y < !claude":       AgentText,
 		"npm test < bash -c x < !claude":       Other,
@@ -37,17 +37,6 @@ func TestOrigin(t *testing.T) {
 	} {
 		if got := OriginOf(slices.Values(starters(text)), []string{"claude"}); got != want {
 			t.Errorf("%s: got %d, want %d", text, got, want)
-		}
-	}
-}
-
-func TestAgentProgram(t *testing.T) {
-	for text, want := range map[string]bool{
-		"/usr/bin/aider": true, "python3.12 -u -m aider": true, "node --no-warnings /x/aider run": true, "bun run aider": true, "sh ./aider": true,
-		"man aider": false, "sh -c aider": false, "python3 test.py aider": false, "aider-lint": false, "": false,
-	} {
-		if got := AgentProgram(strings.Fields(text), func(name string) bool { return name == "aider" }); (got != "") != want {
-			t.Errorf("%q: got %q", text, got)
 		}
 	}
 }

@@ -17,6 +17,9 @@ import (
 	"github.com/berth-ssh/berth/policy"
 )
 
+// unlisted is the family of what no rule names.
+const unlisted = "unlisted"
+
 // passage is one execve on its way through the gate.
 type passage struct {
 	backend.Exec
@@ -27,13 +30,18 @@ type passage struct {
 	// programs are the agents' programs that it runs under, and starts is the one that it starts.
 	programs []string
 	starts   string
+	// origin is known only under an agent's program.
+	origin Origin
+	// text is what an agent's program has given to a shell, without its wrapper. housekeeping says that no model has asked for the exec.
+	text         string
+	housekeeping bool
 	// policies has the policy of each agent's program.
 	policies    map[string]string
 	checkpoints config.Checkpoints
 }
 
-// check answers one execve. It is on the path of every program of every build, so whatever waits or
-// reads /proc happens only once a policy has objected, and in a goroutine that ends with the process.
+// check answers one execve. It is on the path of every program of every build, so whatever waits
+// happens only once a policy has objected, and in a goroutine that ends with the process.
 func (s *guarded) check(x backend.Exec) {
 	program, settings := x.Program(), s.gate.Access.Config().Workspace(s.entry.Workspace)
 	p := &passage{
@@ -46,18 +54,8 @@ func (s *guarded) check(x backend.Exec) {
 		go p.refuse(problem.Failed("cannot tell which policy applies to this process; start it again"))
 		return
 	}
-	for _, args := range p.readings {
-		if name := AgentProgram(args, func(name string) bool { return p.policies[name] != "" }); name != "" {
-			p.starts = name
-		}
-	}
-
-	// An agent's program may start itself again, through its interpreter or as a worker.
-	direct := (s.entry.Kind == session.Terminal || len(p.programs) > 0) && !slices.Contains(p.programs, p.starts)
-	q := p.strictest(direct)
-	if direct && q.Verdict != policy.Allow && OriginOf(x.Starters(), p.programs) == Other {
-		q = p.strictest(false)
-	}
+	p.identify(program.Path)
+	q := p.weigh()
 	s.entry.Actor.Executed(len(p.programs) > 0)
 	switch {
 	case q.Verdict != policy.Allow:
@@ -69,6 +67,31 @@ func (s *guarded) check(x backend.Exec) {
 	default:
 		p.Allow()
 	}
+}
+
+// weigh judges the exec as a request if a person or a model has asked for it, and otherwise as what a build starts.
+func (p *passage) weigh() judge.Question {
+	switch {
+	case slices.Contains(p.programs, p.starts): // an agent's program starts itself again, through its interpreter or as a worker
+	case len(p.programs) > 0:
+		p.origin = OriginOf(p.Starters(), p.programs)
+		p.read()
+		if p.origin == Other {
+			break
+		}
+		if q := p.strictest(true); q.Family != unlisted || !p.needsNoRule() {
+			return q
+		}
+	case p.entry.Kind == session.Terminal:
+		if q := p.strictest(true); q.Verdict == policy.Allow || OriginOf(p.Starters(), nil) != Other {
+			return q
+		}
+	case p.entry.ReadsScript():
+		if q := p.strictest(true); q.Verdict == policy.Allow || readsInput(p.Starters()) {
+			return q
+		}
+	}
+	return p.strictest(false)
 }
 
 // strictest returns the strictest ruling among all whose policies hold in the process. Among equals, an agent's is taken.
@@ -137,6 +160,9 @@ func (p *passage) stop(q judge.Question) {
 		}
 	}
 	q.Record, q.Dir, q.Args, q.Text = e.Open, p.dir, p.readings[0], judge.Quote(p.readings[0], nil)
+	if p.text != "" {
+		q.Args, q.Text = nil, p.text
+	}
 	if q.User.Name != e.User {
 		q.Record.Key, q.Record.Remote, q.Record.Connection = "", "", ""
 	}
@@ -205,6 +231,7 @@ func (p *passage) hold(q judge.Question) error {
 		return err
 	}
 	p.approved.Add(caller, p.readings[0])
+	p.excuseShell()
 	e.Passes.Add(caller, q.Seen...)
 	_ = e.StoreNote() // at worst, the next daemon asks again
 	return nil
@@ -232,8 +259,12 @@ func refuse(x backend.Exec, program string, err error) {
 
 func (p *passage) journalEntry(user identity.User, program string) journal.Entry {
 	secrets := p.entry.Secrets
+	command := secrets.String(p.text)
+	if command == "" {
+		command = judge.Quote(p.readings[0], secrets)
+	}
 	return journal.Entry{
 		Time: time.Now(), User: user.Name, By: journal.By(user.Role == identity.Agent || program != ""), Program: program, Source: "gate",
-		Command: judge.Quote(p.readings[0], secrets), Directory: secrets.String(p.dir),
+		Session: p.entry.ID, Command: command, Directory: secrets.String(p.dir),
 	}
 }

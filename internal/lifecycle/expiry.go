@@ -72,7 +72,8 @@ func (m *Manager) scheduleExpiry(w *Workspace) {
 		return
 	}
 	stopTimer(r.expiry)
-	at := session.Earlier(r.deadlines())
+	idle, lifetime := r.deadlines()
+	at := session.Earlier(r.nextLook(idle), lifetime)
 	if isClosed(r.Container.Done()) {
 		at = time.Now()
 	}
@@ -89,9 +90,16 @@ func stopTimer(timer *time.Timer) {
 
 // expire begins to stop a container that has died or whose time is up.
 func (m *Manager) expire(w *Workspace) {
+	if r := m.Running(w); r != nil {
+		r.lookForWork()
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if w.transition == nil && !m.Closing() && m.due(w) != nil {
+	switch {
+	case w.transition != nil || m.Closing():
+	case m.due(w) == nil:
+		m.scheduleExpiry(w)
+	default:
 		m.begin(w, func(context.Context) error {
 			m.stopIfDue(w)
 			return nil
@@ -123,15 +131,16 @@ func (m *Manager) due(w *Workspace) *session.Cause {
 	if w.run == nil {
 		return nil
 	}
-	passed := func(deadline time.Time) bool { return !deadline.IsZero() && !time.Now().Before(deadline) }
 	switch idle, lifetime := w.run.deadlines(); {
 	case isClosed(w.run.Container.Done()):
 		return session.ContainerLost(w.Name)
 	case passed(lifetime):
 		return &session.Cause{Reason: session.Lifetime, Message: fmt.Sprintf(
 			"%s reached its max_lifetime and was stopped; its files are kept, so connect again to go on", w.Name)}
-	case passed(idle):
+	case passed(idle) && w.run.foundIdle():
 		return &session.Cause{Reason: session.Idle}
 	}
 	return nil
 }
+
+func passed(deadline time.Time) bool { return !deadline.IsZero() && !time.Now().Before(deadline) }

@@ -7,6 +7,7 @@ import (
 	"github.com/berth-ssh/berth/internal/backend/fake"
 	"github.com/berth-ssh/berth/internal/coretest"
 	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/workspace"
 )
 
 // changesAfter requires that a workspace keeps its state for exactly this long.
@@ -28,6 +29,52 @@ func TestIdleTimeCountsFromTheLastSession(t *testing.T) {
 		r.Equal("it stops in", time.Until(*r.Workspace("shop").Expires), time.Hour)
 		changesAfter(r, "shop", time.Hour, "stopped")
 		r.Equal("stops", r.Reasons("workspace.stop"), "[idle]")
+	})
+}
+
+func TestWhichDetachedProcessesKeepAWorkspaceAwake(t *testing.T) {
+	for name, c := range map[string]struct {
+		eachMinute func(*fake.Program)
+		want       string
+	}{
+		"a server that waits": {func(p *fake.Program) { p.Compute(100 * time.Millisecond) }, "stopped"},
+		"a build":             {func(p *fake.Program) { p.Compute(time.Second) }, "running"},
+		"a download":          {func(p *fake.Program) { p.Write("part", "x"); p.Compute(-time.Second) }, "running"},
+		"an agent's program":  {func(p *fake.Program) { p.Exec("claude") }, "running"},
+	} {
+		coretest.Run(t, "", func(r *coretest.Rig) {
+			job := r.Task(r.On("shop"), "make").Program
+			job.Daemonize(0)
+			for range 200 {
+				if job.Alive() {
+					c.eachMinute(job)
+				}
+				r.Pass(time.Minute)
+			}
+			r.Equal(name, r.Workspace("shop").State, c.want)
+			job.Exit(0)
+			r.Pass(2 * time.Hour)
+			r.Equal(name+" has ended", r.Reasons("workspace.stop"), "[idle]")
+		})
+	}
+}
+
+func TestTheNextLoginHearsOfAStop(t *testing.T) {
+	coretest.Run(t, "", func(r *coretest.Rig) {
+		heard := func() string {
+			client := r.Client(false)
+			r.Must(coretest.Err(r.On("shop").Run(r.Context(), workspace.Request{Command: "exit 0"}, client.Console)))
+			return client.Shown()
+		}
+		r.Equal("a new workspace", heard(), "")
+		stopped := time.Now().Add(time.Hour).UTC().Format(time.RFC3339)
+		r.Pass(3 * time.Hour)
+		r.Restart()
+		r.Contains(heard(), "shop stopped at "+stopped, "idle_timeout")
+		r.Equal("the second command", heard(), "")
+		r.Backend.Container("shop").Crash()
+		r.Pass(time.Second)
+		r.Contains(heard(), "killed")
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/flush"
 	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/state"
 )
 
 // Run is one life of a workspace's container.
@@ -26,6 +27,8 @@ type Run struct {
 	// foreign is set when there is no telling whether it is in use.
 	foreign bool
 	started time.Time
+	// previous is the stop before this run, if this daemon has started it.
+	previous state.Stop
 	// leased counts the leases that have not been released.
 	leased sync.WaitGroup
 
@@ -34,8 +37,11 @@ type Run struct {
 	// kinds counts the leases of each kind.
 	kinds     map[string]int
 	idleSince time.Time
-	expiry    *time.Timer
-	ending    *Ending
+	lookout   lookout
+	// told has those who have heard of previous.
+	told   map[hearer]bool
+	expiry *time.Timer
+	ending *Ending
 }
 
 // Ending is why a run ends under this daemon.
@@ -48,7 +54,7 @@ type Ending struct {
 func (m *Manager) newRun(w *Workspace, box backend.Container) *Run {
 	r := &Run{
 		Workspace: w, Container: box, m: m, started: session.Monotonic(box.Started()), idleSince: time.Now(),
-		leases: map[*Lease]bool{}, kinds: map[string]int{},
+		leases: map[*Lease]bool{}, kinds: map[string]int{}, told: map[hearer]bool{},
 	}
 	r.foreign, _ = box.Foreign()
 	r.ctx, r.cancel = context.WithCancel(context.Background())

@@ -120,6 +120,7 @@ func (m *Manager) boot(ctx context.Context, w *Workspace, user identity.User) (*
 		return nil, m.bootError(ctx, w.Name, err)
 	}
 	run := m.newRun(w, box)
+	run.previous = m.look(w).progress.LastStop
 	m.publish(run) // first, so that a reload from now on finds it
 	if err := run.network.Flush(); err != nil {
 		_ = m.stop(w, &session.Cause{Reason: session.StartFailed}) // logged there

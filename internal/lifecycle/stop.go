@@ -70,6 +70,7 @@ func (m *Manager) detach(w *Workspace, ending Ending) (rest func() error) {
 		r.leased.Wait() // whatever used the container has failed by now
 		m.Ended(r, false)
 		m.Auditor.AuditDeferred(stopped)
+		m.noteStop(w, stopped)
 		if err != nil {
 			return m.fault("remove all of the container of "+w.Name, w.Name, err)
 		}

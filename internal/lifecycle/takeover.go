@@ -140,7 +140,9 @@ func (m *Manager) discard(w *Workspace, cause *session.Cause) error {
 
 func (m *Manager) orphanGone(w *Workspace, cause *session.Cause) {
 	_ = m.Hooks.TakeOver(w.Name, nil) // only a run can fail
-	m.Auditor.AuditDeferred(audit.Record{Event: "workspace.stop", Workspace: w.Name, Reason: cause.Reason, By: cause.By})
+	stopped := audit.Record{Event: "workspace.stop", Workspace: w.Name, Reason: cause.Reason, By: cause.By}
+	m.Auditor.AuditDeferred(stopped)
+	m.noteStop(w, stopped)
 	m.locked(func() { w.orphan = nil })
 }
 
@@ -149,6 +151,9 @@ func (m *Manager) closeInherited(name string) {
 	_ = m.Hooks.TakeOver(name, nil) // only a run can fail
 	for _, r := range m.Auditor.Inherited(name, "workspace.start") {
 		m.Auditor.AuditDeferred(r.Closing(session.Lost))
+		if w := m.Find(name); w != nil {
+			m.noteStop(w, r.Closing(session.Lost))
+		}
 	}
 }
 

@@ -52,10 +52,12 @@ type Diary struct {
 	tail journal.Tail
 	// streams redact on the way to the tail, since a person's output on pipes is not.
 	streams [2]*redact.Writer
+	// begun are the commands of agents' programs that still run.
+	begun map[*journal.Entry]bool
 }
 
 func (r *Registry) newDiary(e *Entry) *Diary {
-	d := &Diary{Journaled: e.note.Journaled, secrets: e.Secrets}
+	d := &Diary{Journaled: e.note.Journaled, secrets: e.Secrets, begun: map[*journal.Entry]bool{}}
 	d.Add = func(entry journal.Entry) {
 		entry.Session = e.Open.Session
 		r.AddToJournal(e.Run.Workspace, entry)
@@ -64,6 +66,35 @@ func (r *Registry) newDiary(e *Entry) *Diary {
 		d.streams[i] = d.secrets.NewWriter(&d.tail)
 	}
 	return d
+}
+
+// Begin notes a command that an agent's program has started. end adds it to the journal, and takes nil for an end that is not known.
+func (d *Diary) Begin(entry journal.Entry) (end func(*backend.Exit)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.begun[&entry] = true
+	return func(exit *backend.Exit) {
+		ended := entry
+		ended.Reason, ended.DurationMS = "started", time.Since(entry.Time).Milliseconds()
+		if exit != nil {
+			outcome := session.OutcomeOf(*exit, "")
+			ended.Exit, ended.Signal, ended.Reason = outcome.Exit, outcome.Signal, outcome.Reason
+		}
+		d.Add(ended)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		delete(d.begun, &entry)
+	}
+}
+
+// Begun lists the commands that have begun and not ended.
+func (d *Diary) Begun() (entries []journal.Entry) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for entry := range d.begun {
+		entries = append(entries, *entry)
+	}
+	return entries
 }
 
 // follow sets the hooks of a session that is about to run.

@@ -26,6 +26,7 @@ type note struct {
 	Joined  []string        `json:"joined,omitempty"`
 	Passes  []approval.Pass `json:"passes,omitempty"`
 	Lifted  bool            `json:"lifted,omitempty"`
+	Script  bool            `json:"script,omitempty"`
 	Parked  time.Time       `json:"parked,omitzero"`
 	// Outcome is set if the session has ended and left processes behind.
 	Outcome   *session.Outcome `json:"outcome,omitempty"`
@@ -57,3 +58,6 @@ func (e *Entry) StoreNote() error { return e.noteFile.Flush() }
 
 // Lifted reports whether the session started without approval because a checkpoint covered it.
 func (e *Entry) Lifted() bool { return e.note.Lifted } // which never changes
+
+// ReadsScript reports whether the session is a shell that takes its commands from its input, and that no person has approved.
+func (e *Entry) ReadsScript() bool { return e.note.Script } // which never changes

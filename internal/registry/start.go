@@ -24,6 +24,8 @@ type Spec struct {
 	// Actor has entered the timeline. Lifted says that a checkpoint has taken the place of a person's approval.
 	Actor  *timeline.Actor
 	Lifted bool
+	// Script is for Entry.ReadsScript.
+	Script bool
 	// Command needs no ID and no Output.
 	Command backend.Command
 	// Awaited says that the caller is about to call ServeClient.
@@ -39,7 +41,8 @@ type Spec struct {
 
 // Start starts a session. It takes over the lease, the actor and the closing of the record, also if it fails. The error is for the user, or a *backend.DirError.
 func (r *Registry) Start(lease *lifecycle.Lease, spec Spec) (*Entry, error) {
-	n := note{Info: spec.Info, Open: spec.Open, Proof: spec.Owner.Proof(), Journaled: spec.Journaled, Lifted: spec.Lifted, Secrets: map[string][]byte{}}
+	n := note{Info: spec.Info, Open: spec.Open, Proof: spec.Owner.Proof(), Journaled: spec.Journaled, Lifted: spec.Lifted, Script: spec.Script}
+	n.Secrets = map[string][]byte{}
 	for name, value := range spec.Secrets {
 		n.Secrets[name] = []byte(value)
 	}

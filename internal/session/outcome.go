@@ -106,7 +106,8 @@ func SignalNumber(name string) (syscall.Signal, error) {
 	return 0, fmt.Errorf("%.20q is not a signal; use one such as INT, TERM or KILL", name)
 }
 
-func outcomeOf(exit backend.Exit, workspace string) Outcome {
+// OutcomeOf words the end of a process.
+func OutcomeOf(exit backend.Exit, workspace string) Outcome {
 	o := Outcome{Cause: Cause{Reason: Exited}, Exit: &exit.Code}
 	if exit.Signal != 0 {
 		o.Exit, o.Signal, o.CoreDumped = nil, signalName(exit.Signal), exit.CoreDumped

@@ -178,7 +178,7 @@ func (s *Session) Watch() {
 		}
 		select {
 		case <-s.delivered:
-			s.finish(outcomeOf(exit, s.Workspace), s.process.Close)
+			s.finish(OutcomeOf(exit, s.Workspace), s.process.Close)
 		case <-s.done:
 		}
 	}
@@ -228,7 +228,7 @@ func (s *Session) disconnect() {
 	outcome := Outcome{Cause: Cause{Reason: Disconnected}}
 	select {
 	case <-s.exited:
-		outcome = outcomeOf(s.exit, s.Workspace)
+		outcome = OutcomeOf(s.exit, s.Workspace)
 	default:
 	}
 	s.finish(outcome, s.process.CloseOutput)

@@ -24,6 +24,14 @@ type Progress struct {
 	// Stopped is the daemon's running time that counts toward `delete_after`, which was DeleteAfter all that while.
 	Stopped     time.Duration `json:"stopped,omitempty"`
 	DeleteAfter time.Duration `json:"delete_after,omitempty"`
+	LastStop    Stop          `json:"last_stop,omitzero"`
+}
+
+// Stop is when and why a workspace's container ended. Reason and By are as in the audit trail.
+type Stop struct {
+	Time   time.Time `json:"time"`
+	Reason string    `json:"reason"`
+	By     string    `json:"by,omitempty"`
 }
 
 // ReadProgress takes a workspace with no record of it as new only if it is empty.

@@ -130,14 +130,14 @@ func (a *Actor) StartsProgram(x backend.Exec, program string, say func(string)) 
 		a.program, a.adopted = program, false
 		return true
 	})
-	ended := func() {
+	ended := func(*backend.Exit) {
 		_, _ = a.handTo(a.tracker.run.Context(), a.owner, nil, func() bool {
 			a.program = ""
 			return true
 		})
 	}
 	if x.AfterExit(ended) != nil {
-		ended()
+		ended(nil)
 	}
 	return err
 }
@@ -146,17 +146,29 @@ func (a *Actor) inProgram(program string) checkpoint.Author {
 	return checkpoint.Author{User: a.owner.User, Program: program, Agent: true}
 }
 
-// StartsCommand is StartsProgram for a command that an agent's program starts.
-func (a *Actor) StartsCommand(x backend.Exec, program string, say func(string)) error {
-	command, err := a.handTo(a.tracker.run.Context(), a.inProgram(program), say, always)
-	a.count(command, activity.Counts{Commands: 1})
-	_ = x.AfterExit(func() { // or else it has gone already
-		isLatest := func() bool { return a.current == command }
-		var latest bool
-		a.tracker.locked(func() { latest = isLatest() })
-		if latest {
-			_, _ = a.handTo(a.tracker.run.Context(), a.inProgram(program), nil, isLatest)
-		}
-	})
-	return err
+// Command is one that an agent's program has started.
+type Command struct {
+	checkpoint.Author
+	actor *Actor
+}
+
+// StartsCommand is StartsProgram for a command that an agent's program starts. Call its Ended, also after an error.
+func (a *Actor) StartsCommand(program string, say func(string)) (Command, error) {
+	author, err := a.handTo(a.tracker.run.Context(), a.inProgram(program), say, always)
+	a.count(author, activity.Counts{Commands: 1})
+	return Command{author, a}, err
+}
+
+// Ended lays what follows to the program itself, unless it has begun another command.
+func (c Command) Ended(failed bool) {
+	a := c.actor
+	if failed {
+		a.count(c.Author, activity.Counts{Failed: 1})
+	}
+	isLatest := func() bool { return a.current == c.Author }
+	var latest bool
+	a.tracker.locked(func() { latest = isLatest() })
+	if latest {
+		_, _ = a.handTo(a.tracker.run.Context(), a.inProgram(c.Program), nil, isLatest)
+	}
 }

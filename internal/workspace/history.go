@@ -10,8 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth-ssh/berth/internal/checkpoint"
 	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/journal"
+	"github.com/berth-ssh/berth/internal/judge"
 	"github.com/berth-ssh/berth/internal/names"
 	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/registry"
@@ -65,7 +68,7 @@ func (c *Caller) History(user string, since time.Time, limit int) ([]journal.Ent
 		return nil, problem.Fault(c.core.log, "read the journal", c.Workspace(), err)
 	}
 	for _, entry := range running {
-		if !slices.ContainsFunc(entries, func(e journal.Entry) bool { return e.Session == entry.Session && e.Source == entry.Source }) {
+		if !slices.ContainsFunc(entries, func(e journal.Entry) bool { return e.Session == entry.Session && e.Time.Equal(entry.Time) }) {
 			entries = append(entries, entry)
 		}
 	}
@@ -75,12 +78,18 @@ func (c *Caller) History(user string, since time.Time, limit int) ([]journal.Ent
 
 func (c *Caller) runningCommands(user string, since time.Time) (entries []journal.Entry) {
 	for _, e := range c.core.registry.Live() {
-		if e.Workspace != c.Workspace() || e.User != cmp.Or(user, e.User) || e.Running() != nil || e.Diary == nil || e.Diary.Interactive {
+		if e.Workspace != c.Workspace() || e.Diary == nil {
 			continue
 		}
-		if entry := e.Diary.Entry; !entry.Time.Before(since) {
-			entry.Reason, entry.DurationMS = "running", time.Since(entry.Time).Milliseconds()
-			entries = append(entries, entry)
+		running := e.Diary.Begun()
+		if e.Running() == nil && !e.Diary.Interactive {
+			running = append(running, e.Diary.Entry)
+		}
+		for _, entry := range running {
+			if (user == "" || user == entry.User || user == entry.Program) && !entry.Time.Before(since) {
+				entry.Reason, entry.DurationMS = "running", time.Since(entry.Time).Milliseconds()
+				entries = append(entries, entry)
+			}
 		}
 	}
 	return entries
@@ -127,4 +136,31 @@ func (c *Caller) joinRecording(workspace, id string) error {
 		return e.Join(c.Principal, registry.Read)
 	}
 	return c.core.registry.RecordAccess(c.Principal, workspace, id, registry.Read)
+}
+
+// commandsOf returns a line for each of the first few authors whose command is in the journal. An author stands for one command.
+func (c *Caller) commandsOf(authors []checkpoint.Author) (lines []string) {
+	const most, longest = 5, 200
+	for _, a := range authors[:min(len(authors), most)] {
+		if a.Began.IsZero() {
+			continue
+		}
+		entries, _ := c.History(cmp.Or(a.Program, a.User), a.Began, reportEntries) // the journal may be off
+		at := slices.IndexFunc(entries, func(e journal.Entry) bool {
+			// What an agent's program writes between its commands has no entry.
+			return e.Session == a.Session && e.Program == a.Program && !judge.WasRefused(e) && (a.Program == "" || e.Time.Equal(a.Began))
+		})
+		if at < 0 {
+			continue
+		}
+		line := fmt.Sprintf("command: %.*s", longest, console.Printable(entries[at].Command))
+		if exit := entries[at].Exit; exit != nil {
+			line += fmt.Sprintf(" (exit %d)", *exit)
+		}
+		lines = append(lines, line)
+	}
+	if len(lines) > 0 && len(authors) > most {
+		lines = append(lines, "and later ones; see `berth history`")
+	}
+	return lines
 }

@@ -26,7 +26,7 @@ func (c *Caller) judge(ctx context.Context, p *plan, con *console.Console) error
 			p.readOnly = rules.SFTP() == "read-only"
 			return nil
 		}
-		q := c.question(p, rules)
+		q := c.question(ctx, p, rules, con)
 		if q.Liftable && !approved {
 			q.NotLifted, err = c.lift(ctx, q, p, con)
 			if err != nil || q.NotLifted == nil {
@@ -54,15 +54,19 @@ func (c *Caller) judge(ctx context.Context, p *plan, con *console.Console) error
 	}
 }
 
-func (c *Caller) question(p *plan, rules *policy.Policy) judge.Question {
+func (c *Caller) question(ctx context.Context, p *plan, rules *policy.Policy, con *console.Console) judge.Question {
+	weigh := func(r policy.Request) judge.Question {
+		r.Dir, r.Remembered = p.dir, c.core.judge.Remembered(p.user.Name, c.Workspace())
+		return judge.Weigh(rules, r, c.core.Config().Workspace(c.Workspace()).Checkpoints)
+	}
 	var q judge.Question
 	if p.info.Kind == session.SFTP {
 		q.Decision = policy.Decision{Verdict: policy.Block, Family: "sftp", Rule: "sftp", Reason: "your policy allows no SFTP"}
 	} else {
-		q = judge.Weigh(rules, policy.Request{
-			Text: p.Command, Shell: p.Shell && p.Mode != Opened, Terminal: p.Shell && p.Mode == Opened, Dir: p.dir,
-			Remembered: c.core.judge.Remembered(p.user.Name, c.Workspace()),
-		}, c.core.Config().Workspace(c.Workspace()).Checkpoints)
+		q = weigh(policy.Request{Text: p.Command, Shell: p.Shell && p.Mode != Opened, Terminal: p.Shell && p.Mode == Opened})
+	}
+	if q.Verdict != policy.Allow {
+		q = p.weighScript(ctx, q, con, weigh)
 	}
 	q.User, q.Record, q.Dir, q.Text = p.user, p.open, p.dir, p.text()
 	return q

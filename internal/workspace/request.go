@@ -69,6 +69,8 @@ type plan struct {
 	approved [][]string
 	// asked is set once it has used up an approval, and lifted if a checkpoint has taken the place of one.
 	asked, lifted bool
+	// script is set if its command gives the client's input to a shell.
+	script *script
 	// warning is to stand beside the output of a session that has no client.
 	warning string
 }
@@ -197,5 +199,5 @@ func (p *plan) text() string {
 	case p.Shell:
 		return "(a shell that reads standard input)"
 	}
-	return p.Command
+	return p.script.shown(p.Command)
 }

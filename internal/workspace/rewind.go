@@ -219,6 +219,7 @@ func (r *rewinding) sentences(done checkpoint.Rewound, result Rewound) (lines []
 	default:
 		lines = append(lines, fmt.Sprintf("changed %s to %s", files, what))
 	}
+	lines = append(lines, r.caller.commandsOf(done.Commands)...)
 	if done.Conflicts.Any() {
 		lines = append(lines, "changed again since: "+r.view.list(done.Conflicts))
 	}

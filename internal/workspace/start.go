@@ -26,6 +26,9 @@ func (c *Caller) Run(ctx context.Context, request Request, con *console.Console)
 	if err != nil {
 		return session.Outcome{}, err
 	}
+	if e.Kind != session.SFTP {
+		con.Say(e.Run.StopNotice(e.User, request.Shell))
+	}
 	if e.Parks {
 		con.Say(c.deletionNotice())
 		con.Say(c.parkedNotice())
@@ -111,7 +114,7 @@ func (c *Caller) launch(lease *lifecycle.Lease, actor *timeline.Actor, p *plan) 
 	settings := c.core.Config().Workspace(c.Workspace())
 	spec := registry.Spec{
 		Info: p.info, Owner: c.Principal, Open: p.open, Awaited: p.Mode == Attended, Approved: p.approved, Actor: actor, Lifted: p.lifted,
-		RedactPipes: p.user.Role == identity.Agent && !redact.IsTransfer(p.Command),
+		Script: p.script != nil && !p.asked, RedactPipes: p.user.Role == identity.Agent && !redact.IsTransfer(p.Command),
 	}
 	if !p.SFTP {
 		spec.Secrets = settings.Secrets

@@ -28,14 +28,16 @@ func (s Session) CPU() time.Duration {
 	return time.Duration(microseconds) * time.Microsecond
 }
 
+// Members lists the session's processes.
+func (s Session) Members() (ids []int) {
+	ids, _ = cgroups.GetAllPids(string(s)) // the group has gone
+	return ids
+}
+
 // Written adds up the bytes of files that the session's present processes, and the children that they have waited for, have dirtied.
 func (s Session) Written() (bytes int64) {
-	list, _ := cgroups.ReadFile(string(s), "cgroup.procs")
-	for pid := range strings.FieldsSeq(list) {
-		bytes += dirtied(pid)
-	}
-	for _, child := range s.children() {
-		bytes += child.Written()
+	for _, id := range s.Members() {
+		bytes += Dirtied(strconv.Itoa(id))
 	}
 	return bytes
 }
@@ -44,12 +46,13 @@ func (s Session) Written() (bytes int64) {
 func (s Session) WrittenUnmarked() (bytes int64) {
 	list, _ := cgroups.ReadFile(string(s), "cgroup.threads")
 	for thread := range strings.FieldsSeq(list) {
-		bytes += dirtied(thread + "/task/" + thread)
+		bytes += Dirtied(thread + "/task/" + thread)
 	}
 	return bytes
 }
 
-func dirtied(process string) int64 {
+// Dirtied counts the bytes of files that a process has written to. process is its directory below /proc.
+func Dirtied(process string) int64 {
 	counters, _ := os.ReadFile("/proc/" + process + "/io") // it has ended
 	_, rest, _ := strings.Cut(string(counters), "\nwrite_bytes: ")
 	number, _, _ := strings.Cut(rest, "\n")

@@ -26,6 +26,11 @@ func (c *Call) Waiting() bool {
 	return c.listener.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id)) == nil
 }
 
+// WantsUserNamespace reports whether the call is no exec, but a clone or an unshare with CLONE_NEWUSER. Such a call must never Continue.
+func (c *Call) WantsUserNamespace() bool {
+	return c.number != unix.SYS_EXECVE && c.number != unix.SYS_EXECVEAT
+}
+
 // Read returns the program's path and its arguments. The error is the one that the kernel would give.
 func (c *Call) Read() (path string, args []string, err error) {
 	pathAt, argsAt := c.argumentList[0], c.argumentList[1]

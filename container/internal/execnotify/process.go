@@ -8,6 +8,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,6 +20,10 @@ type Process struct {
 	Started uint64
 	// Forked says that it still runs its parent's program.
 	Forked bool
+	// CPU is its processor time, with that of the children that it has waited for.
+	CPU time.Duration
+	// Ended is how it ended, if it is a zombie.
+	Ended *unix.WaitStatus
 }
 
 // ReadProcess describes a process.
@@ -28,16 +33,24 @@ func ReadProcess(id int) (Process, error) {
 		return Process{}, err
 	}
 	// Counted from after the name, which may hold anything; see proc_pid_stat(5).
-	const parent, flags, started, forkedWithoutExec = 1, 6, 19, 0x40
+	const state, parent, flags, started, exitCode, forkedWithoutExec = 0, 1, 6, 19, 49, 0x40
 	fields := strings.Fields(string(data[bytes.LastIndexByte(data, ')')+1:]))
-	if len(fields) <= started {
+	if len(fields) <= exitCode {
 		return Process{}, errors.New("a process's stat file is cut short")
 	}
 	number := func(field int) uint64 {
 		n, _ := strconv.ParseUint(fields[field], 10, 64)
 		return n
 	}
-	return Process{ID: id, Parent: int(number(parent)), Started: number(started), Forked: number(flags)&forkedWithoutExec != 0}, nil
+	p := Process{ID: id, Parent: int(number(parent)), Started: number(started), Forked: number(flags)&forkedWithoutExec != 0}
+	const firstTime, times, tick = 11, 4, 10 * time.Millisecond
+	for i := range times {
+		p.CPU += time.Duration(number(firstTime+i)) * tick
+	}
+	if fields[state] == "Z" {
+		p.Ended = new(unix.WaitStatus(number(exitCode)))
+	}
+	return p, nil
 }
 
 // Args returns the start of a process's arguments.
@@ -55,6 +68,12 @@ func (p Process) Args() []string {
 func Dir(id int) string {
 	dir, _ := os.Readlink("/proc/" + strconv.Itoa(id) + "/cwd")
 	return dir
+}
+
+// File returns the program of a process or thread, as its container names it.
+func File(id int) string {
+	file, _ := os.Readlink("/proc/" + strconv.Itoa(id) + "/exe")
+	return file
 }
 
 // Caller describes the process that made the call.
@@ -85,26 +104,6 @@ func (c *Call) OnTerminal() bool {
 		}
 	}
 	return false
-}
-
-// List returns the names in a directory of the caller's container. It follows
-// no link and opens nothing but a directory, so the workspace cannot redirect it.
-func (c *Call) List(dir string, most int) []string {
-	root, err := unix.Open(fmt.Sprintf("/proc/%d/root", c.thread), unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil
-	}
-	defer unix.Close(root)
-	fd, err := unix.Openat2(root, dir, &unix.OpenHow{
-		Flags: unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS,
-	})
-	if err != nil {
-		return nil
-	}
-	file := os.NewFile(uintptr(fd), dir)
-	defer file.Close()
-	names, _ := file.Readdirnames(most)
-	return names
 }
 
 type status struct {

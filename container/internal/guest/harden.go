@@ -26,7 +26,7 @@ func harden() error {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return fmt.Errorf("forbid tracing the guest: %w", err)
 	}
-	if err := seccomp.Install(); err != nil {
+	if err := seccomp.InstallBelowGate(); err != nil {
 		return fmt.Errorf("install the seccomp filter: %w", err)
 	}
 	if os.Getenv(NoSetID) != "" {

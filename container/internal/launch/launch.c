@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,13 +74,38 @@ static void enter(const char *dir, uint32_t step)
 	strcpy(bound, here);
 }
 
+// ON_USER_NAMESPACE starts a filter. It gives a clone or an unshare with CLONE_NEWUSER an
+// action, and goes on with the call's number loaded. The guest's filter leaves these to us.
+#define ON_USER_NAMESPACE(action) \
+	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)), \
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 1, 0), \
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_unshare, 0, 4), \
+	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])), \
+	BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, CLONE_NEWUSER, 0, 1), \
+	BPF_STMT(BPF_RET | BPF_K, action), \
+	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
+
+// refuse_user_namespaces is for a process with no gate, which could otherwise answer for itself. It returns no listener.
+static int refuse_user_namespaces(void)
+{
+	struct sock_filter code[] = {
+		ON_USER_NAMESPACE(SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { sizeof code / sizeof *code, code };
+
+	if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) < 0)
+		report(STEP_GATE, -1);
+	return -1;
+}
+
 // install_gate returns the listener. An execve that carries pass in two unused
 // arguments is not held: that is the launch's own, which has been judged already.
 static int install_gate(const uint32_t pass[2])
 {
 	// The guest's filter has already refused other architectures.
 	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		ON_USER_NAMESPACE(SECCOMP_RET_USER_NOTIF),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_execveat, 5, 0),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_execve, 0, 5),
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[4])),
@@ -147,7 +173,7 @@ __attribute__((constructor(101))) static void launch(void)
 	enter(argv[ARG_DIR], STEP_DIR);
 	if (*argv[ARG_GATED] && getrandom(pass, sizeof pass, 0) != sizeof pass)
 		report(STEP_GATE, -1);
-	report(STEP_READY, *argv[ARG_GATED] ? install_gate(pass) : -1);
+	report(STEP_READY, *argv[ARG_GATED] ? install_gate(pass) : refuse_user_namespaces());
 	for (char **program = argv + ARG_PROGRAMS; *program; program++)
 		become(*program, argv[ARG_KIND], argv[ARG_TEXT], pass);
 	dprintf(STDERR_FILENO, "berth: cannot start a shell: %s; ask an operator to check the image\n", strerror(errno));

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -91,6 +92,9 @@ func (s Session) Remove() bool { return os.RemoveAll(s.Dir) == nil }
 
 // Tasks counts the session's processes.
 func (s Session) Tasks() int { return len(s.members()) }
+
+// Members lists the session's processes.
+func (s Session) Members() []int { return slices.Collect(maps.Keys(s.members())) }
 
 func (s Session) file(marks uint32) string { return filepath.Join(s.Dir, fmt.Sprint(marks)) }
 

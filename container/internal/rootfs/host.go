@@ -27,6 +27,7 @@ func AroundHost(layer Layer) (binds []string, err error) {
 	b.mkdir("/run")
 	b.link("/var/run", "/run")
 	b.write("/etc/profile", profile, 0o644)
+	b.write(codexSettings, codex, 0o644)
 	b.accounts("root:x:0:0::/:/usr/sbin/nologin\nnobody:x:65534:65534::/:/usr/sbin/nologin\n", "root:x:0:\ntty:x:5:\nnogroup:x:65534:\n", "/bin/bash")
 
 	shared := slices.Clone(programs[:])

@@ -69,6 +69,9 @@ func overImage(layer Layer, root string) (*builder, error) {
 	b.accounts(image.read("/etc/passwd"), image.read("/etc/group"), shell)
 	b.write("/opt/berth/image-profile", image.read("/etc/profile"), 0o644)
 	b.write("/etc/profile", imageProfile+profile, 0o644)
+	if image.read(codexSettings) == "" {
+		b.write(codexSettings, codex, 0o644)
+	}
 	b.mkdir(b.place(Cache))
 	return b, b.finish()
 }

@@ -23,6 +23,8 @@ var (
 	helper string
 	//go:embed sudo.sh
 	sudo string
+	//go:embed codex.toml
+	codex string
 )
 
 const (
@@ -30,6 +32,8 @@ const (
 	Helper = "/opt/berth/bin/berth"
 	// Cache is where the installer keeps what it has downloaded.
 	Cache = "/opt/berth/cache"
+
+	codexSettings = "/etc/codex/config.toml"
 )
 
 // Layer describes the directory to fill.

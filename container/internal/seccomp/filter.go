@@ -37,6 +37,10 @@ const (
 // Install puts every thread of the process, and all its descendants, under the filter. It also allows the extra calls.
 func Install(extra ...uint32) error { return install(program(extra...)) }
 
+// InstallBelowGate is Install, except that a request for a user namespace is left to a later filter with a listener, so that
+// its refusal can be explained. With no such filter it fails with ENOSYS. user.max_user_namespaces = 0 refuses it once more.
+func InstallBelowGate() error { return install(programWith(unix.SECCOMP_RET_USER_NOTIF)) }
+
 func install(program []bpf.Instruction) error {
 	raw, err := bpf.Assemble(program)
 	if err != nil {
@@ -58,7 +62,9 @@ func install(program []bpf.Instruction) error {
 	return nil
 }
 
-func program(extra ...uint32) []bpf.Instruction {
+func program(extra ...uint32) []bpf.Instruction { return programWith(notPermitted, extra...) }
+
+func programWith(userNamespace uint32, extra ...uint32) []bpf.Instruction {
 	// Another architecture (i386 on amd64) numbers its calls differently.
 	p := []bpf.Instruction{
 		bpf.LoadAbsolute{Off: archOffset, Size: 4},
@@ -74,8 +80,8 @@ func program(extra ...uint32) []bpf.Instruction {
 	p = slices.Concat(p,
 		// Both type into a terminal that someone else is reading (CVE-2017-5226, CVE-2023-28100).
 		byArgument(unix.SYS_IOCTL, 1, bpf.JumpEqual, []uint32{unix.TIOCSTI, unix.TIOCLINUX}, notPermitted, allow),
-		byArgument(unix.SYS_CLONE, 0, bpf.JumpBitsSet, []uint32{newNamespaces}, notPermitted, allow),
-		byArgument(unix.SYS_UNSHARE, 0, bpf.JumpBitsSet, []uint32{newNamespaces | unix.CLONE_NEWTIME}, notPermitted, allow),
+		byNamespaces(unix.SYS_CLONE, newNamespaces, userNamespace),
+		byNamespaces(unix.SYS_UNSHARE, newNamespaces|unix.CLONE_NEWTIME, userNamespace),
 		byArgument(unix.SYS_SOCKET, 0, bpf.JumpEqual, families, allow, noSuchFamily),
 		byArgument(unix.SYS_SOCKETPAIR, 0, bpf.JumpEqual, families, allow, noSuchFamily),
 		byArgument(unix.SYS_PERSONALITY, 0, bpf.JumpEqual, personalities, allow, notPermitted),
@@ -100,6 +106,19 @@ func program(extra ...uint32) []bpf.Instruction {
 		bpf.RetConstant{Val: notImplemented},
 		bpf.RetConstant{Val: notPermitted},
 	)
+}
+
+// byNamespaces refuses a call whose first argument has any of the flags.
+func byNamespaces(number, flags, userNamespace uint32) []bpf.Instruction {
+	return []bpf.Instruction{
+		bpf.JumpIf{Cond: bpf.JumpNotEqual, Val: number, SkipTrue: 6},
+		bpf.LoadAbsolute{Off: argsOffset, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: unix.CLONE_NEWUSER, SkipTrue: 3},
+		bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: flags, SkipTrue: 1},
+		bpf.RetConstant{Val: allow},
+		bpf.RetConstant{Val: notPermitted},
+		bpf.RetConstant{Val: userNamespace},
+	}
 }
 
 // byArgument decides one call by testing an argument against each value.

@@ -80,6 +80,15 @@ func (*link) CanInstall() error       { return nil }
 func (l *link) Done() <-chan struct{} { return l.ctx.Done() }
 func (l *link) Release()              { l.release() }
 
+func (l *link) Activity() (a backend.Activity) {
+	for _, p := range l.living() {
+		l.b.locked(func() {
+			a = backend.Activity{Processes: a.Processes + 1, CPU: a.CPU + p.effort.CPU, Written: a.Written + p.effort.Written, Marked: a.Marked || p.marked}
+		})
+	}
+	return a
+}
+
 func (l *link) Stop() error {
 	defer l.remove()
 	return l.b.pass(context.Background(), Stop, l.name)

@@ -46,15 +46,21 @@ func (x *exec) Starters() iter.Seq[backend.Starter] {
 	return slices.Values([]backend.Starter{{ID: x.caller, Args: shell}, {ID: x.program.ID, Args: shell, Leader: x.program.Terminal != nil}})
 }
 
-func (x *exec) Caller() (string, error) { return x.caller, nil }
-func (*exec) List(string) []string      { return nil }
-func (*exec) Marks() ([]string, error)  { return nil, nil }
-func (*exec) Mark(string) error         { return nil }
-func (x *exec) Allow()                  { x.verdict <- Verdict{Allowed: true, Output: x.output.String()} }
-func (x *exec) Refuse(code int)         { x.verdict <- Verdict{Code: code, Output: x.output.String()} }
+func (x *exec) Caller() (string, error)  { return x.caller, nil }
+func (*exec) List(string) []string       { return nil }
+func (*exec) Resolve(path string) string { return path }
+func (*exec) Marks() ([]string, error)   { return nil, nil }
+func (x *exec) Allow()                   { x.verdict <- Verdict{Allowed: true, Output: x.output.String()} }
+func (x *exec) Refuse(code int)          { x.verdict <- Verdict{Code: code, Output: x.output.String()} }
 
-func (x *exec) AfterExit(f func()) error {
-	context.AfterFunc(x.program.tree, f)
+// Mark counts only for Activity.
+func (x *exec) Mark(string) error {
+	x.program.c.b.locked(func() { x.program.marked = true })
+	return nil
+}
+
+func (x *exec) AfterExit(f func(*backend.Exit)) error {
+	context.AfterFunc(x.program.tree, func() { f(nil) })
 	return nil
 }
 

@@ -30,6 +30,7 @@ type Program struct {
 	// The backend's mutex guards the rest.
 	exit    backend.Exit
 	effort  backend.Effort
+	marked  bool
 	typed   string
 	signals []syscall.Signal
 	size    backend.Size

@@ -27,6 +27,16 @@ func (e exec) Starters() iter.Seq[backend.Starter] {
 	}
 }
 
+func (e exec) AfterExit(f func(*backend.Exit)) error {
+	return e.Exec.AfterExit(func(exit *container.Exit) {
+		if exit == nil {
+			f(nil)
+		} else {
+			f(&backend.Exit{Code: exit.Code, Signal: exit.Signal, CoreDumped: exit.CoreDumped})
+		}
+	})
+}
+
 func (e exec) Hold() (context.Context, func(), error) {
 	held, release, err := e.Exec.Hold()
 	if err != nil {

@@ -88,3 +88,8 @@ func translate(err error) error {
 	}
 	return err
 }
+
+func (s *sandbox) Activity() (a backend.Activity) {
+	a.Processes, a.CPU, a.Written, a.Marked = s.Container.Activity()
+	return a
+}

@@ -23,6 +23,8 @@ type Options struct {
 	List   func(dir string) []string
 	// Indirect means that another program started it. It is only for [Args].
 	Indirect bool
+	// NoInput means that the standard input is empty. It is only for [Text].
+	NoInput bool
 	// Listed means that allow rules will be applied, which need [Command.Altered].
 	Listed bool
 }
@@ -38,6 +40,9 @@ func Text(text string, o Options) *Report {
 		j.raise(rules.NulByte)
 	default:
 		j.newWalker()
+		if o.NoInput {
+			j.walker.SetStdin("")
+		}
 		err := j.walker.Walk(text)
 		switch {
 		case errors.Is(err, shell.ErrTooDeep):

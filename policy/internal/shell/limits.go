@@ -12,9 +12,6 @@ const (
 	// maxExpression bounds the height of an arithmetic or test expression,
 	// which grows by one with each operator in a row.
 	maxExpression = 1024
-	// maxParserFrames bounds the stack while the parser runs. It leaves room
-	// for anything within maxDepth.
-	maxParserFrames = 8192
 	// maxSteps bounds all the work of one walk. A step is about one word or
 	// statement; the densest text of MaxText bytes takes half of them.
 	maxSteps = 400_000

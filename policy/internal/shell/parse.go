@@ -2,13 +2,13 @@ package shell
 
 import (
 	"errors"
-	"io"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/berth-ssh/berth/internal/shallow"
 )
 
 // parse returns the statements of text. Those before an error count, since bash
@@ -67,12 +67,15 @@ func (w *Walker) parseOnce(text string) (stmts []*syntax.Stmt, failure error) {
 	}
 	// A statement arrives before its here-documents are read, so none is
 	// walked until the parser has finished.
-	for stmt, err := range w.parser.StmtsSeq(&shallowReader{rest: text}) {
+	for stmt, err := range w.parser.StmtsSeq(shallow.Reader(text)) {
 		if err != nil {
 			failure = err
 		} else if stmt != nil {
 			stmts = append(stmts, stmt)
 		}
+	}
+	if errors.Is(failure, shallow.ErrTooDeep) {
+		panic(giveUp{ErrTooDeep})
 	}
 	return stmts, failure
 }
@@ -85,27 +88,4 @@ func openHeredoc(err error) (delimiter string, ok bool) {
 	quoted, ok := strings.CutPrefix(parseErr.Text, "unclosed here-document ")
 	delimiter, err = strconv.Unquote(quoted)
 	return delimiter, ok && err == nil
-}
-
-// A shallowReader stops a parser that has recursed too far. The parser has no
-// limit of its own, and counting brackets beforehand would take a second
-// lexer. But it reads a kilobyte at a time from wherever it has got to, so the
-// height of the stack during a read is its true depth.
-type shallowReader struct {
-	rest    string
-	started bool
-}
-
-func (r *shallowReader) Read(p []byte) (int, error) {
-	if r.rest == "" {
-		return 0, io.EOF
-	}
-	var frame [1]uintptr
-	if r.started && runtime.Callers(maxParserFrames, frame[:]) > 0 {
-		panic(giveUp{ErrTooDeep})
-	}
-	r.started = true
-	n := copy(p, r.rest)
-	r.rest = r.rest[n:]
-	return n, nil
 }
