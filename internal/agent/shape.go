@@ -43,6 +43,10 @@ func (s shape) mayRedirect(op syntax.RedirOperator, target string) bool {
 	switch op {
 	case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
 		return true
+	case syntax.RdrIn:
+		if strings.HasPrefix(target, "<(") { // whose commands are looked at by themselves
+			return true
+		}
 	case syntax.DplIn, syntax.DplOut:
 		if strings.Trim(target, "0123456789-") == "" {
 			return true

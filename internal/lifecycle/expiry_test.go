@@ -42,19 +42,21 @@ func TestWhichDetachedProcessesKeepAWorkspaceAwake(t *testing.T) {
 		"a download":          {func(p *fake.Program) { p.Write("part", "x"); p.Compute(-time.Second) }, "running"},
 		"an agent's program":  {func(p *fake.Program) { p.Exec("claude") }, "running"},
 	} {
-		coretest.Run(t, "", func(r *coretest.Rig) {
-			job := r.Task(r.On("shop"), "make").Program
-			job.Daemonize(0)
-			for range 200 {
-				if job.Alive() {
-					c.eachMinute(job)
+		t.Run(name, func(t *testing.T) {
+			coretest.Run(t, "", func(r *coretest.Rig) {
+				job := r.Task(r.On("shop"), "make").Program
+				job.Daemonize(0)
+				for range 200 {
+					if job.Alive() {
+						c.eachMinute(job)
+					}
+					r.Pass(time.Minute)
 				}
-				r.Pass(time.Minute)
-			}
-			r.Equal(name, r.Workspace("shop").State, c.want)
-			job.Exit(0)
-			r.Pass(2 * time.Hour)
-			r.Equal(name+" has ended", r.Reasons("workspace.stop"), "[idle]")
+				r.Equal("the workspace", r.Workspace("shop").State, c.want)
+				job.Exit(0)
+				r.Pass(2 * time.Hour)
+				r.Equal("stops, once it has ended", r.Reasons("workspace.stop"), "[idle]")
+			})
 		})
 	}
 }
