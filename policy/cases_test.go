@@ -62,7 +62,7 @@ func textSamples(tb testing.TB, name string) []sample {
 func allSamples(tb testing.TB) []sample {
 	tb.Helper()
 	samples := jsonSamples(tb)
-	for _, name := range []string{"families", "language", "agents", "sessions"} {
+	for _, name := range []string{"families", "language", "agents", "sessions", "tools"} {
 		samples = append(samples, textSamples(tb, "testdata/"+name+".txt")...)
 	}
 	return samples

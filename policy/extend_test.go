@@ -25,7 +25,7 @@ func ci(tb testing.TB) *policy.Policy {
 			"python3 -m unittest", "ssh build uptime", "make -C * lint", "kubectl get", "grep 'a b'", "bash ci.sh",
 		},
 		Ask:      []string{"git push origin main", "npm install"},
-		Block:    []string{"terraform apply", "kubectl apply", "git commit --no-verify", "pip install", "mytool * wipe"},
+		Block:    []string{"terraform apply", "kubectl apply", "git commit --no-verify", "pip install", "mytool * load"},
 		Families: map[string]policy.Verdict{"tunnel": policy.Ask},
 	})
 }
@@ -94,10 +94,10 @@ func TestAskAndBlockRulesAreNotWalkedPast(t *testing.T) {
 		"block ci.block.2": {"kubectl -n x apply -f a", "kubectl --new-flag value apply", "kubectl --insecure-skip-tls-verify apply"},
 		"block ci.block.3": {"git commit -m x --no-verify", "git commit --no-veri"},
 		"block ci.block.4": {"python3 -m pip install a", "python3 /usr/bin/pip install a", "uv run pip -q install a", "pip3 install a"},
-		"block ci.block.5": {"mytool db wipe", "mytool --env prod db wipe"},
+		"block ci.block.5": {"mytool db load", "mytool --env prod db load"},
 		"allow":            {"echo terraform apply", "kubectl get apply", "kubectl -n apply get pods"},
 		"ask unlisted.program": {
-			"terraform plan apply", "git commit -m --no-verify", "git --no-pager log push origin main", "mytool wipe",
+			"terraform plan apply", "git commit -m --no-verify", "git --no-pager log push origin main", "mytool load",
 		},
 	})
 	if d := ci(t).Check("terraform apply secret"); d.Family != "custom" || d.Reason != `the policy ci blocks "terraform apply"` {

@@ -48,6 +48,10 @@ func buildSteps() []string {
 		"node /usr/bin/npm run build", "node /workspace/node_modules/.bin/rimraf dist", "python3 -m pip install -e .",
 		"python3 -c :: import sys; print(sys.version)", "python3 reboot.py", "node test/mount a b", "find . -name *.o -delete",
 		"find build -type f -delete", "find . -type l -delete", "sqlite3 test.db :: drop table a",
+		"make destroy", "/usr/bin/x86_64-linux-gnu-gcc-12 -o delete delete.c", "/workspace/target/debug/deps/shop-1a2b delete",
+		"/workspace/bin/todo delete 3", "/workspace/.venv/bin/pytest delete", "node /workspace/node_modules/jest/bin/jest.js delete",
+		"python3 tests/runtests.py delete", "/usr/lib/git-core/git-credential-store erase", "/usr/bin/update-alternatives --remove a b",
+		"curl -X DELETE http://127.0.0.1:3000/items/1",
 	}
 }
 
@@ -63,8 +67,13 @@ func TestIndirectFollowsOnlyWhatNoLaterExecShows(t *testing.T) {
 		"ask git.reset-hard":    {"kubectl exec a -- git reset --hard"},
 		"ask database.drop":     {"psql -c :: DROP TABLE a", "ssh build :: sqlite3 a.db 'drop table a'"},
 		"ask package.publish":   {"node /usr/bin/npm publish", "python3 -m twine upload a", "node /usr/lib/node_modules/npm/bin/npm-cli.js publish"},
-		"ask cloud.storage":     {"python3 /usr/bin/aws s3 rb s3://a"},
-		"ask docker.volumes":    {"docker compose down -v", "docker-compose down -v"},
+		"ask tool.destroy": {
+			"/usr/local/bin/stripe customers delete a", "/workspace/.local/bin/nats stream purge a", "/workspace/scripts/db.sh drop --env production",
+			"node /workspace/node_modules/.bin/sanity dataset delete a", "python3 -m celery purge",
+		},
+		"ask http.delete":    {"/usr/bin/curl -X DELETE https://api.example.com/a", "ssh build curl -X DELETE localhost:3000/a"},
+		"ask cloud.storage":  {"python3 /usr/bin/aws s3 rb s3://a"},
+		"ask docker.volumes": {"docker compose down -v", "docker-compose down -v"},
 		"block power.off": {
 			"reboot", "busybox reboot", "/lib64/ld-linux-x86-64.so.2 --library-path /lib /sbin/reboot", "sh -c :: echo b >/proc/sysrq-trigger",
 		},

@@ -68,7 +68,7 @@ func (j *judge) settled(c shell.Command) bool {
 	switch {
 	case p == nil:
 		j.current = j.record(c)
-		j.rules.MatchStranger(c.Args[1:], j.found)
+		j.matchStranger(c)
 		return true
 	case p.Reads == rules.ReadsShell:
 		if strings.HasPrefix(c.Dir, "/dev") || slices.ContainsFunc(c.Args[1:], mayHarmUnseen) {

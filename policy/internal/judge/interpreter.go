@@ -20,8 +20,7 @@ func (j *judge) interpret(p *rules.Program, a *rules.Arguments, c shell.Command)
 			return j.filtered(c)
 		}
 		j.cast(Interpreter)
-		// With a directory, a module named eval is not the shell's.
-		return j.walker.Exec(slices.Concat([]string{"/usr/bin/" + module[0]}, a.Rest))
+		return j.module(module[0], a.Rest, c)
 	}
 	if tool := toolOf(j.rules, p, a); tool != nil {
 		j.cast(Interpreter)
@@ -38,6 +37,24 @@ func (j *judge) interpret(p *rules.Program, a *rules.Arguments, c shell.Command)
 		})
 	}
 	return j.filtered(c)
+}
+
+// module follows python -m.
+func (j *judge) module(name string, args []string, c shell.Command) string {
+	// With a directory, a module named eval is not the shell's.
+	c.Args = slices.Concat([]string{"/usr/bin/" + name}, args)
+	if j.rules.Tools.Modules.Has(name) {
+		return j.walker.Exec(c.Args)
+	}
+	// An operator's rule may still name it.
+	j.record(c)
+	j.matchScript(c.Args, c)
+	return j.filtered(c)
+}
+
+// matchScript judges a script or a module as one of the project's own programs.
+func (j *judge) matchScript(args []string, c shell.Command) {
+	j.matchStranger(shell.Command{Args: slices.Concat([]string{"./" + path.Base(args[0])}, args[1:]), Stdin: c.Stdin})
 }
 
 // toolOf returns the command of an interpreter whose script is an installed
@@ -75,7 +92,7 @@ func (j *judge) code(p *rules.Program, a *rules.Arguments, c shell.Command) []st
 	}
 	switch {
 	case p.Reads == rules.ReadsScript && len(a.Rest) > 0 && !strings.HasPrefix(a.Rest[0], "-"):
-		j.rules.MatchStranger(a.Rest[1:], j.found)
+		j.matchScript(a.Rest, c)
 		content, _ := j.walker.Stream(a.Rest[0])
 		return []string{content}
 	case p.Reads == rules.ReadsOperands && len(a.Operands) > 1:

@@ -87,7 +87,7 @@ func (j *judge) newWalker() {
 
 func (j *judge) site(dir string) rules.Site {
 	if j.remote > 0 {
-		return rules.Site{Dir: dir}
+		return rules.Site{Dir: dir, Remote: true}
 	}
 	return rules.Site{Dir: dir, Mounts: j.Mounts, List: j.List, Literal: j.literals}
 }
@@ -146,11 +146,19 @@ func (j *judge) Builtin(c shell.Command) {
 }
 
 func (j *judge) Run(c shell.Command) string {
+	output := j.run(c)
+	if output == unknownLine && j.rules.PrintsSetup(c.Args) {
+		return shell.Setup + "\n"
+	}
+	return output
+}
+
+func (j *judge) run(c shell.Command) string {
 	defer func(parent int) { j.current = parent }(j.current)
 	j.current = j.record(c)
 	j.walker.SpendBytes(len(c.Args[0]) + len(c.Stdin))
 	if name := c.Args[0][strings.LastIndexByte(c.Args[0], '/')+1:]; !shell.Exact(name) {
-		if !j.remoteCode(name) {
+		if !j.remoteCode(name) && (name != shell.Setup || len(c.Args) > 1) {
 			j.raise(rules.UnknownProgram)
 		}
 		return unknownLine
@@ -158,7 +166,7 @@ func (j *judge) Run(c shell.Command) string {
 	j.walker.Spend(cost(c))
 	p := j.rules.Program(rules.BaseName(c.Args[0]))
 	if p == nil {
-		j.rules.MatchStranger(c.Args[1:], j.found)
+		j.matchStranger(c)
 		return j.filtered(c)
 	}
 	a := j.match(p, c)
@@ -174,11 +182,18 @@ func (j *judge) Run(c shell.Command) string {
 	return j.output(p, a, c)
 }
 
+// matchStranger applies the rules about a program that the data does not describe.
+func (j *judge) matchStranger(c shell.Command) {
+	j.rules.MatchStranger(c.Args[1:], j.found)
+	j.rules.MatchTool(nil, c, j.found)
+}
+
 // match applies the rules about a program's own arguments.
 func (j *judge) match(p *rules.Program, c shell.Command) *rules.Arguments {
 	a := p.Parse(c.Args[1:])
 	if !a.Harmless() {
 		j.rules.Match(a, j.site(c.Dir), j.found)
+		j.rules.MatchTool(p, c, j.found)
 	} else if len(p.Runs) == 0 {
 		return a
 	}

@@ -93,8 +93,13 @@ func (j *judge) parallel(words []string, c shell.Command) string {
 	if !strings.Contains(text, placeholder) {
 		text += " " + placeholder
 	}
+	// In `parallel sh -c 'a b'` the quotes hold only with -q, but they show what is meant.
+	quoted := !strings.ContainsAny(command[0], " =") && strings.Contains(strings.Join(command[1:], ""), " ")
 	for _, item := range items {
 		j.scripts(j.substitute([]string{text}, placeholder, shell.Quote(item))...)
+		if quoted {
+			j.walker.Exec(j.substitute(command, placeholder, item))
+		}
 	}
 	return unknownLine
 }

@@ -26,6 +26,7 @@ const (
 	ReverseShell    = "tunnel.reverse-shell"
 	ForkingFunction = "fork-bomb.function"
 	ForkingLoop     = "fork-bomb.loop"
+	DestructiveVerb = "tool.destroy"
 	UnlistedProgram = "unlisted.program"
 	UnlistedSetting = "unlisted.environment"
 	UnlistedWrite   = "unlisted.redirection"

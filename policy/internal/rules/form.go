@@ -33,6 +33,10 @@ type Form struct {
 	// Empties means that the targets must take in a mount, or everything in one
 	// or in the workspace.
 	Empties bool
+	// Remote means that the command must run on another machine.
+	Remote bool
+	// Call is the HTTP request that the command must make.
+	Call *Call
 	// Inside is as in a rule, for this form alone.
 	Inside bool
 
@@ -51,10 +55,21 @@ type Form struct {
 // Match calls found for each rule that objects to a command run at site.
 func (s *Set) Match(a *Arguments, site Site, found func(Finding)) {
 	for _, form := range a.program.forms {
-		if form.matchOptions(a) && form.matchOperands(a.Operands) && s.matchPaths(form, a, site) {
+		if (site.Remote || !form.Remote) && form.matchOptions(a) && s.matchCommand(form, a) && s.matchPaths(form, a, site) &&
+			(form.Call == nil || s.matchCall(form.Call, a, site)) {
 			found(form.finding)
 		}
 	}
+}
+
+// matchCommand reads the operands a second time if the data does not say which
+// options take a value, since one may stand before the subcommand.
+func (s *Set) matchCommand(f *Form, a *Arguments) bool {
+	if f.matchOperands(a.Operands, a.Operands) {
+		return true
+	}
+	guess := f.Commands != nil && len(a.options) > 0 && a.program.Values == nil && a.program.Flags == nil
+	return guess && f.matchOperands(a.Operands, s.verbs.subcommands(a.words))
 }
 
 // MatchStranger calls found for each rule that objects to the arguments of a
@@ -82,8 +97,8 @@ func (s *Set) MatchWrite(path string, found func(Finding)) {
 	}
 }
 
-func (f *Form) matchOperands(operands []string) bool {
-	leads := func(command List) bool { return command.Leads(operands) }
+func (f *Form) matchOperands(operands, subcommands []string) bool {
+	leads := func(command List) bool { return command.Leads(subcommands) }
 	return (f.Commands == nil || slices.ContainsFunc(f.Commands, leads)) &&
 		!slices.ContainsFunc(f.UnlessCommands, leads) &&
 		(f.Operand == nil || slices.ContainsFunc(operands, f.Operand.Matches)) &&

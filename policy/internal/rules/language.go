@@ -39,7 +39,7 @@ func (s *Set) MatchCode(language, code string, found func(Finding)) {
 	}
 	l.statements(strings.ToLower(code), func(tokens []string) {
 		for _, form := range forms {
-			if form.matchOperands(tokens) {
+			if form.matchOperands(tokens, tokens) {
 				found(form.finding)
 			}
 		}

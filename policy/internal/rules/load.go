@@ -48,6 +48,10 @@ type Set struct {
 	strangers []*Form
 	// Listing is what allow rules need to know.
 	Listing Listing
+	// Tools is what is known of programs that have no rules of their own.
+	Tools  Tools
+	verbs  Verbs
+	stores Stores
 }
 
 // A List is written as one string with spaces between its items, which reads
@@ -68,6 +72,9 @@ type file struct {
 	Program  []*Program
 	Rule     []rule
 	Listing  *Listing
+	Tools    *Tools
+	Verbs    *Verbs
+	Stores   *Stores
 }
 
 type rule struct {
@@ -134,6 +141,15 @@ func (s *Set) declare(f *file) error {
 	if f.Listing != nil {
 		s.Listing = *f.Listing
 	}
+	if f.Tools != nil {
+		s.Tools = *f.Tools
+	}
+	if f.Verbs != nil {
+		s.verbs = *f.Verbs
+	}
+	if f.Stores != nil {
+		s.stores = *f.Stores
+	}
 	for _, p := range f.Program {
 		for _, name := range p.Names {
 			if s.programs[name] != nil {
@@ -194,6 +210,9 @@ func (s *Set) attach(form *Form) error {
 	for _, name := range form.Programs {
 		if s.programs[name] == nil {
 			s.programs[name] = &Program{}
+		}
+		if form.Call != nil && s.programs[name].Client == nil {
+			return fmt.Errorf("%s is no HTTP client", name)
 		}
 		s.programs[name].forms = append(s.programs[name].forms, form)
 	}

@@ -24,7 +24,7 @@ func TestFindingsThatCodeRaisesAreInTheData(t *testing.T) {
 	for _, id := range []string{
 		NoPolicy, ShellRequest, UnknownInput, UnknownProgram, BadSyntax, NulByte, ParserFailed,
 		TooLong, TooDeep, TooMuchWork, RunsDownload, ReverseShell, ForkingFunction, ForkingLoop,
-		UnlistedProgram, UnlistedSetting, UnlistedWrite,
+		DestructiveVerb, UnlistedProgram, UnlistedSetting, UnlistedWrite,
 	} {
 		if _, ok := Load().findings[id]; !ok {
 			t.Errorf("%s is missing", id)
@@ -54,6 +54,7 @@ func TestMistakesInTheDataAreRefused(t *testing.T) {
 		`rule = [{ id = "a" }, { id = "a" }]`:                              "used twice",
 		`program = [{ names = "a b" }, { names = "b" }]`:                   "described twice",
 		`rule = [{ id = "a", forms = [{ any = "-f" }] }]`:                  "names no program",
+		`rule = [{ id = "a", forms = [{ programs = "b", call = {} }] }]`:   "no HTTP client",
 		`rule = [{ id = "a", forms = [{ language = "b" }] }]`:              "no language",
 		`rule = [{ id = "a", forms = [{ programs = "b", in = "lost" }] }]`: "no paths",
 	} {

@@ -24,6 +24,8 @@ type option struct {
 	hasValue    bool
 	// after counts the operands before it.
 	after int
+	// followed means that the next word is no option, so it may be a value.
+	followed bool
 }
 
 // Parse reads args as the program would.
@@ -74,23 +76,32 @@ func (a *Arguments) readOption(word string, rest []string) []string {
 			if i == len(word)-1 {
 				break
 			}
-			if slices.Contains(p.Values, o.name) || slices.Contains(p.Attached, o.name) {
+			if a.valued(o.name) || slices.Contains(p.Attached, o.name) {
 				o.value, o.hasValue = word[i+1:], true
 				break
 			}
 			a.options = append(a.options, o)
 		}
 	}
-	if !o.hasValue && len(rest) > 0 && p.takes(o.name, rest[0]) {
+	o.followed = len(rest) > 0 && !strings.HasPrefix(rest[0], "-")
+	if !o.hasValue && len(rest) > 0 && a.takes(o) {
 		o.value, o.hasValue, rest = rest[0], true, rest[1:]
 	}
 	a.options = append(a.options, o)
 	return rest
 }
 
-func (p *Program) takes(option, next string) bool {
-	return slices.Contains(p.Values, option) ||
-		p.Flags != nil && strings.HasPrefix(option, "--") && !strings.HasPrefix(next, "-") && !p.Flags.Matches(option)
+// takes reports whether the next word is the option's value.
+func (a *Arguments) takes(o option) bool {
+	flags := a.program.Flags
+	return a.valued(o.name) || flags != nil && o.followed && strings.HasPrefix(o.name, "--") && o.name != "--help" && !flags.Matches(o.name)
+}
+
+// valued reports whether the data gives the option a value, after the operands so far.
+func (a *Arguments) valued(option string) bool {
+	return slices.Contains(a.program.Values, option) && !slices.ContainsFunc(a.program.Switches, func(s Switch) bool {
+		return slices.Contains(s.Options, option) && slices.ContainsFunc(s.Commands, func(command List) bool { return command.Leads(a.Operands) })
+	})
 }
 
 // Has reports whether any of the options is given. An item --name=PATTERN also
@@ -139,7 +150,7 @@ func (a *Arguments) Harmless() bool {
 		if a.program.SingleDash {
 			name = "-" + name
 		}
-		if !o.hasValue && (name == "--help" || name == "--version") {
+		if !o.hasValue && (name == "--help" || name == "--version" && !o.followed) {
 			return true
 		}
 	}

@@ -9,6 +9,8 @@ type Program struct {
 	// Values lists the options that take a value. Those in Attached take one
 	// only in the same word, as in -pSECRET.
 	Values, Attached List
+	// Switches lists the exceptions to Values.
+	Switches []Switch
 	// Flags, if set, has patterns for the long options that take no value. Any
 	// other takes the next word, unless that is an option too.
 	Flags List
@@ -27,8 +29,8 @@ type Program struct {
 	// Separator is a word that starts another subcommand.
 	Separator string
 	// Harmless lists the options with which it only describes or rehearses.
-	// For every program --help and --version do, and so do a final -h and a lone
-	// -v or -V, unless NoShortHelp is set.
+	// For every program --help does, and --version if no value follows it. So do a
+	// final -h and a lone -v or -V, unless NoShortHelp is set.
 	Harmless    List
 	NoShortHelp bool `toml:"no_short_help"`
 
@@ -59,10 +61,20 @@ type Program struct {
 	// Module lists the options that name a program to run in place of code.
 	Module List
 
+	// Client, if set, says how it makes HTTP requests.
+	Client *Client
+
 	// Narrows lists the tests with which find selects only some files.
 	Narrows List
 
 	forms []*Form
+}
+
+// A Switch names options that take no value after certain subcommands, as -f
+// takes a file in `docker build` and none in `docker rm`.
+type Switch struct {
+	Commands []List
+	Options  List
 }
 
 // A Run is one way in which a program starts a command.

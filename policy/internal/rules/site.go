@@ -15,6 +15,8 @@ const Home = "/workspace"
 type Site struct {
 	Dir    string
 	Mounts []string
+	// Remote means that it is another machine or another container.
+	Remote bool
 	// List, if set, returns the names in Home or in one of Mounts.
 	List func(dir string) []string
 	// Literal holds the words whose *, ? and [ are no wildcards.

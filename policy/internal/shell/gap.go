@@ -14,12 +14,13 @@ const (
 	Download = "\x02" // fetched from the network
 	Socket   = "\x03" // sent by the other end of a raw connection
 	Dialogue = "\x04" // printed by a shell that takes unknown commands
+	Setup    = "\x05" // settings that a tool such as ssh-agent prints for a shell
 )
 
 const (
-	gaps = Unknown + Download + Socket + Dialogue
+	gaps = Unknown + Download + Socket + Dialogue + Setup
 	// notGap replaces a real byte that would be mistaken for a gap.
-	notGap = '\x05'
+	notGap = '\x06'
 )
 
 // Literal returns text in which no byte can be mistaken for a gap.
@@ -41,7 +42,7 @@ func literalByte(c byte) byte {
 	return c
 }
 
-func isGap(c byte) bool { return Unknown[0] <= c && c <= Dialogue[0] }
+func isGap(c byte) bool { return Unknown[0] <= c && c <= Setup[0] }
 
 // Known reports whether s has no gap.
 func Known(s string) bool {
