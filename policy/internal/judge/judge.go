@@ -185,7 +185,15 @@ func (j *judge) run(c shell.Command) string {
 // matchStranger applies the rules about a program that the data does not describe.
 func (j *judge) matchStranger(c shell.Command) {
 	j.rules.MatchStranger(c.Args[1:], j.found)
-	j.rules.MatchTool(nil, c, j.found)
+	j.matchTool(nil, c)
+}
+
+func (j *judge) matchTool(p *rules.Program, c shell.Command) {
+	read := j.rules.MatchTool(p, c, j.found)
+	// At the gate, most commands are settled with no walk, and so with no limit.
+	if j.walker != nil {
+		j.walker.Spend(read / 8)
+	}
 }
 
 // match applies the rules about a program's own arguments.
@@ -193,7 +201,7 @@ func (j *judge) match(p *rules.Program, c shell.Command) *rules.Arguments {
 	a := p.Parse(c.Args[1:])
 	if !a.Harmless() {
 		j.rules.Match(a, j.site(c.Dir), j.found)
-		j.rules.MatchTool(p, c, j.found)
+		j.matchTool(p, c)
 	} else if len(p.Runs) == 0 {
 		return a
 	}

@@ -49,7 +49,7 @@ func (c *Client) request(a *Arguments) request {
 	urls := slices.Concat(a.Values(c.URL), a.Operands)
 	methods := a.Values(c.Method)
 	if c.Items && len(urls) > 0 {
-		if len(urls) > 1 && strings.Contains(" get head options post put patch delete ", " "+strings.ToLower(urls[0])+" ") {
+		if len(urls) > 1 && matchWord("get|head|options|post|put|patch|delete", strings.ToLower(urls[0])) {
 			methods, urls = urls[:1], urls[1:]
 		}
 		urls, r.texts = urls[:1], append(r.texts, urls[1:]...)

@@ -34,12 +34,13 @@ type Tools struct {
 const spokenSQL = "spoken"
 
 // MatchTool calls found if the words of a command say that it destroys
-// something. If the data describes the program, p is that description.
-func (s *Set) MatchTool(p *Program, c shell.Command, found func(Finding)) {
+// something. If the data describes the program, p is that description. It returns
+// how many bytes it read as code, which is slow.
+func (s *Set) MatchTool(p *Program, c shell.Command, found func(Finding)) (read int) {
 	name, args := BaseName(c.Args[0]), c.Args[1:]
 	client := s.Tools.Remote.Has(s.Usual(name))
 	if !client && (p != nil || s.Tools.local(name)) {
-		return
+		return 0
 	}
 	// What follows -- is another program's, or data.
 	if end := slices.Index(args, "--"); end >= 0 {
@@ -47,18 +48,20 @@ func (s *Set) MatchTool(p *Program, c shell.Command, found func(Finding)) {
 	}
 	own := !client && !s.Tools.installed(c)
 	if own && !slices.ContainsFunc(args, s.Tools.live) {
-		return
+		return 0
 	}
 	var findings []Finding
 	if s.verbs.destroys(name, args, own) {
 		findings = append(findings, s.Finding(DestructiveVerb))
 	}
 	for _, text := range s.verbs.statements(args, c.Stdin) {
+		read += len(text)
 		s.MatchCode(spokenSQL, text, func(f Finding) { findings = append(findings, f) })
 	}
 	if len(findings) > 0 && !s.verbs.rehearses(args) {
 		found(findings[0])
 	}
+	return read
 }
 
 func (t *Tools) local(name string) bool {
