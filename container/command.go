@@ -34,6 +34,8 @@ type Command struct {
 
 	// ReadOnly makes the file server refuse every change.
 	ReadOnly bool
+	// FileTool, with SFTP, starts the server of the daemon's file tools instead. ReadOnly does not apply to that.
+	FileTool bool
 	// Merged sends standard error to Stdout.
 	Merged bool
 	// Gated holds each exec for Guard.
@@ -210,6 +212,9 @@ func (command Command) request(image Image) *wire.Start {
 		plan.Kind, plan.Programs = wire.SFTP, []string{"/proc/self/exe"}
 		if command.ReadOnly {
 			plan.Kind = wire.ReadOnlySFTP
+		}
+		if command.FileTool {
+			plan.Kind = wire.FileTool
 		}
 		env["GOMAXPROCS"] = "2" // its threads count against the process limit
 	case command.Login:

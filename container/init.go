@@ -11,6 +11,7 @@ import "C"
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	_ "github.com/opencontainers/cgroups/devices" // without it, every device is allowed
 	"github.com/opencontainers/runc/libcontainer"
@@ -22,6 +23,7 @@ import (
 	"github.com/berth-ssh/berth/container/internal/router"
 	"github.com/berth-ssh/berth/container/internal/sftpserver"
 	"github.com/berth-ssh/berth/container/internal/wire"
+	"github.com/berth-ssh/berth/internal/filetool"
 )
 
 // probeArgument starts a process that ends at once, for the sake of its namespaces.
@@ -34,7 +36,7 @@ func guestArgs() []string { return []string{"/proc/self/exe", guest.Argument} }
 // container or to work inside one, Init does that work and returns true. A guest never gets this far.
 func Init() (handled bool, err error) {
 	switch {
-	case len(os.Args) == 1 && (os.Args[0] == wire.SFTP || os.Args[0] == wire.ReadOnlySFTP || os.Args[0] == wire.Relay):
+	case len(os.Args) == 1 && slices.Contains([]string{wire.SFTP, wire.ReadOnlySFTP, wire.FileTool, wire.Relay}, os.Args[0]):
 		return true, runBuiltin(os.Args[0])
 	case len(os.Args) == 1 && os.Args[0] == wire.Router:
 		return true, router.Run()
@@ -54,8 +56,15 @@ func runBuiltin(name string) error {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return fmt.Errorf("forbid tracing: %w", err)
 	}
-	if name == wire.Relay {
+	switch name {
+	case wire.Relay:
 		return relay.Run()
+	case wire.FileTool:
+		dir, err := unix.Getwd()
+		if err != nil {
+			return err
+		}
+		return filetool.Serve(dir, os.Stdin, os.Stdout)
 	}
 	return sftpserver.Serve(os.Stdin, os.Stdout, name == wire.ReadOnlySFTP)
 }

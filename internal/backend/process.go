@@ -20,6 +20,8 @@ type Command struct {
 	Text        string
 	// ReadOnly makes the file server refuse every change.
 	ReadOnly bool
+	// FileTool, with SFTP, makes the file server that of package filetool.
+	FileTool bool
 	// Env goes over the standard variables.
 	Env map[string]string
 	// Terminal asks for a PTY in place of pipes.

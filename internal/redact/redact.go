@@ -33,7 +33,7 @@ func New(secrets map[string]string) *Set {
 	s := new(Set)
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
 		for _, form := range forms(secrets[name]) {
-			s.add(form, "[redacted:"+name+"]")
+			s.add(form, Label(name))
 		}
 	}
 	if len(s.secrets) == 0 {

@@ -8,6 +8,7 @@ const (
 	// ReadOnlySFTP refuses every request that would change a file.
 	ReadOnlySFTP = "berth-sftp-read-only"
 	Relay        = "berth-relay"
+	FileTool     = "berth-file-tool"
 )
 
 // Operations of the relay.

@@ -16,7 +16,7 @@ type process struct {
 
 func (s *sandbox) Start(c backend.Command) (backend.Process, error) {
 	command := container.Command{
-		ID: c.ID, Shell: c.Shell, Login: c.Login, SFTP: c.SFTP, ReadOnly: c.ReadOnly, Text: c.Text, Env: c.Env,
+		ID: c.ID, Shell: c.Shell, Login: c.Login, SFTP: c.SFTP, FileTool: c.FileTool, ReadOnly: c.ReadOnly, Text: c.Text, Env: c.Env,
 		Merged: c.Output != nil, Gated: !c.SFTP, Root: c.Root, Subroot: c.Subroot, Dir: c.Dir,
 	}
 	if c.Terminal != nil {
