@@ -46,7 +46,7 @@ With --json, pass "next" as --since to go on with no gap and no repeat; "skipped
 	}
 	c.Flags().Int64Var(&query.Since, "since", 0, "start at the sequence number `SEQ`; a negative one counts back from the end")
 	c.Flags().IntVar(&query.Limit, "limit", 0, "print at most `N` bytes")
-	c.Flags().BoolVar(&query.Plain, "plain", false, "leave out escape sequences and control characters")
+	c.Flags().BoolVar(&query.Plain, "plain", false, "print the text that the output leaves on a terminal, without escape sequences")
 	c.Flags().BoolVar(&screen, "screen", false, "print what the terminal shows now, as text")
 	c.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the session ends")
 	c.MarkFlagsMutuallyExclusive("screen", "follow")

@@ -55,7 +55,7 @@ func TestEachWayOfReadingIsRecorded(t *testing.T) {
 			return coretest.Err(h.Await(r.Context(), workspace.Wait{For: new("hi")}))
 		},
 		"tail": func(r *coretest.Rig, h *workspace.Handle) error {
-			return coretest.Err(h.Await(r.Context(), workspace.Wait{Tail: 100}))
+			return coretest.Err(h.Await(r.Context(), workspace.Wait{Excerpt: 100}))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

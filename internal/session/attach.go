@@ -25,6 +25,7 @@ func (s *Session) serveTerminal(ctx context.Context, con *console.Console, who T
 	v := s.firstViewer
 	defer v.Close()
 	defer s.attached()()
+	defer s.keyboard.attached.Add(-1)
 	if !s.Lasting {
 		defer context.AfterFunc(ctx, s.disconnect)()
 	}
@@ -83,6 +84,9 @@ func (s *Session) Attach(ctx context.Context, con *console.Console, visit Visit)
 	if visit.ReadOnly {
 		role, target = ", read-only", onlooker(leave)
 		who.Admit = func() error { return errors.ErrUnsupported }
+	} else {
+		s.keyboard.attached.Add(1)
+		defer s.keyboard.attached.Add(-1)
 	}
 	s.viewers.announce(who.Name+" joined"+role, v)
 	defer s.viewers.announce(who.Name+" left", v)

@@ -36,6 +36,8 @@ type keyboard struct {
 	typists []string
 
 	size atomic.Pointer[backend.Size]
+	// attached counts the clients that can type, with the one that is Awaited.
+	attached atomic.Int32
 }
 
 func (s *Session) terminalRunning() error {

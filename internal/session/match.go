@@ -4,29 +4,35 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/berth-ssh/berth/internal/terminal"
 )
 
 // matchWindow is how far back a match may begin from the output that completes it.
 const matchWindow = 16 << 10
 
 // Match waits until the plain text of the output from since on matches. Text is the match, and Next is beyond it.
+// What was drawn over counts too, or a match would depend on when the output is read.
 func (s *Session) Match(ctx context.Context, pattern *regexp.Regexp, since int64) (Reading, error) {
-	var window string
+	var shown, printed string
 	var found Reading
 	matched := errors.New("matched")
 	err := s.Follow(ctx, Query{Since: since, Plain: true}, func(r Reading) error {
 		if r.Skipped > 0 {
-			window = ""
+			shown, printed = "", ""
 		}
-		window = window[max(0, len(window)-matchWindow):] + r.Text
+		shown = shown[max(0, len(shown)-matchWindow):] + r.Text
+		printed = printed[max(0, len(printed)-matchWindow):] + string(terminal.Strip(r.raw))
 		found.Next, found.Skipped, found.Untrusted = r.Next, found.Skipped+r.Skipped, true
-		at := find(ctx, pattern, window)
-		if at == nil {
-			return nil
+		for _, window := range slices.Compact([]string{shown, printed}) {
+			if at := find(ctx, pattern, window); at != nil {
+				found.Text = window[at[0]:at[1]]
+				return matched
+			}
 		}
-		found.Text = window[at[0]:at[1]]
-		return matched
+		return nil
 	})
 	switch {
 	case errors.Is(err, matched):

@@ -27,6 +27,10 @@ type Reading struct {
 	// Notes are berth's own, and no output can become one.
 	Notes     []terminal.Note `json:"notes,omitempty"`
 	Untrusted bool            `json:"untrusted"`
+	// Omitted counts the bytes between the two ends of an Excerpt.
+	Omitted int64 `json:"-"`
+
+	raw []byte
 }
 
 // Query says what to read.
@@ -34,8 +38,10 @@ type Query struct {
 	// Since is a sequence number. A negative one counts back from the end.
 	Since int64
 	Limit int
-	// Plain leaves out escape sequences and controls.
+	// Plain asks for the text that the output leaves on a terminal.
 	Plain bool
+	// Excerpt asks for plain text up to the end, and for both its ends if that is over Limit.
+	Excerpt bool
 }
 
 // Read returns kept output without waiting for any.
@@ -58,10 +64,15 @@ func (s *Session) read(log *terminal.Log, q Query) (Reading, error) {
 	if q.Since < 0 {
 		q.Since = max(0, end+q.Since)
 	}
-	chunk := log.Text(q.Since, q.Limit, q.Plain, final)
+	var chunk terminal.Excerpt
+	if q.Excerpt {
+		chunk = log.Excerpt(q.Since, q.Limit, s.keptOpening(), final)
+	} else {
+		chunk.Chunk = log.Text(q.Since, q.Limit, q.Plain, final)
+	}
 	return Reading{
 		Text: string(chunk.Text), Next: chunk.Next, Skipped: chunk.Skipped, Notes: chunk.Notes,
-		More: end-q.Since-chunk.Skipped > int64(q.Limit) && chunk.Next < end, Untrusted: true,
+		More: chunk.Full && chunk.Next < end, Untrusted: true, Omitted: chunk.Omitted, raw: chunk.Raw,
 	}, nil
 }
 

@@ -55,6 +55,8 @@ type Info struct {
 	// Lasting is set for that and for whatever else needs no client.
 	Parks   bool `json:"parks,omitempty"`
 	Lasting bool `json:"lasting,omitempty"`
+	// EndsWithShell is set for a command with kept output that does not wait for background processes to close that.
+	EndsWithShell bool `json:"ends_with_shell,omitempty"`
 }
 
 // Spec is all that a session is made of.
@@ -99,12 +101,15 @@ type Session struct {
 	firstViewer *Viewer // until ServeClient takes it
 	keyboard    keyboard
 	clock       clock
+	// opening is the start of the output, which the log may drop. Only the pump sets it.
+	opening atomic.Pointer[[]byte]
 	// tell writes a line to the client of a session on pipes.
 	tell atomic.Pointer[func(string)]
 
 	exited    chan struct{} // closed once exit is set
 	exit      backend.Exit
 	delivered chan struct{}
+	leftOpen  bool // set before that is closed, if background processes still hold the output
 
 	end     sync.Once
 	done    chan struct{} // closed once outcome is set and recorded
@@ -120,6 +125,7 @@ func New(spec Spec) *Session {
 		s.clock.touch(Monotonic(s.output.Changed))
 		if spec.Awaited {
 			s.firstViewer, _ = s.view(0, true) // the log is new and open
+			s.keyboard.attached.Add(1)
 		}
 	}
 	return s
@@ -178,7 +184,11 @@ func (s *Session) Watch() {
 		}
 		select {
 		case <-s.delivered:
-			s.finish(outcomeOf(exit, s.Workspace), s.process.Close)
+			if s.leftOpen {
+				s.leaveBackground(outcomeOf(exit, s.Workspace))
+			} else {
+				s.finish(outcomeOf(exit, s.Workspace), s.process.Close)
+			}
 		case <-s.done:
 		}
 	}

@@ -42,7 +42,7 @@ func (l *Log) Note(text string) {
 }
 
 func noteText(text []byte) string {
-	text = Plain(text)
+	text = Strip(text)
 	return strings.ToValidUTF8(string(text[:min(len(text), maxNoteText)]), "")
 }
 

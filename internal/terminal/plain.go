@@ -1,73 +1,99 @@
 package terminal
 
 import (
-	"math"
+	"bytes"
+	"regexp"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/berth-ssh/berth/internal/escape"
+	"github.com/berth-ssh/berth/internal/screen"
 )
 
-// maxSequence is where an escape sequence is taken to end, so that one that
-// never does cannot hold a reader up.
-const maxSequence = 256 << 10
+const (
+	// maxDrawn bounds the output behind one plain read, which can be far more than its text.
+	maxDrawn = 8 << 20
+	// lineWindow is how far a read looks beyond its ends, for the rest of the lines that they are in.
+	lineWindow = 4 << 10
+	// maxGrowth is how much text a byte of output can come to, for a caller that sets no limit.
+	maxGrowth = 16
+)
 
-// Plain returns p without escape sequences and without controls other than \n
-// and \t, so that \r\n becomes \n. A byte that is not UTF-8 becomes U+FFFD.
+// Plain returns the text that p leaves on a terminal, as a screen.Transcript gives it.
 func Plain(p []byte) []byte {
-	text, _ := appendPlain(make([]byte, 0, len(p)), p, math.MaxInt, true)
+	t := screen.NewTranscript(0, maxGrowth*len(p)+screen.MaxCols)
+	t.Feed(p, true)
+	return t.Text()
+}
+
+// Strip returns all the text in p, also what is drawn over: p without escape sequences and without controls other than \n and \t.
+func Strip(p []byte) (text []byte) {
+	parser := escape.Parser{Dialect: escape.Log}
+	for len(p) > 0 {
+		token, n := parser.Next(p)
+		p = p[n:]
+		switch token.Kind {
+		case escape.ASCII:
+			text = append(text, token.Bytes...)
+		case escape.Unicode, escape.Control:
+			if r, _ := utf8.DecodeRune(token.Bytes); r == '\n' || r == '\t' || !unicode.IsControl(r) {
+				text = utf8.AppendRune(text, r)
+			}
+		}
+	}
 	return text
 }
 
-// appendPlain adds to dst until that has limit bytes, and returns how much of p
-// it used. Unless p ends the output, it stops before anything unfinished.
-func appendPlain(dst, p []byte, limit int, ends bool) (text []byte, n int) {
-	parser := escape.Parser{Dialect: escape.Log}
-	for n < len(p) {
-		run := n
-		for stop := n + min(len(p)-n, limit-len(dst)); run < stop && p[run] >= ' ' && p[run] <= '~'; {
-			run++
-		}
-		if run > n {
-			dst, n = append(dst, p[n:run]...), run
-			continue
-		}
-		if p[n] == escape.ESC {
-			size, whole := skipSequence(&parser, p[n:])
-			if !whole && !ends {
-				break
-			}
-			n += size
-			continue
-		}
-		if !ends && !utf8.FullRune(p[n:]) {
+// drawsOver matches a line that goes back over what it has printed.
+var drawsOver = regexp.MustCompile("^[^\n]*?(\b|\r+[^\r\n]|\x1b\\[[0-9]*[DG])")
+
+// plain reads from a sequence number up to until, and stops when it has limit bytes of text.
+func (l *Log) plain(from, until int64, limit int, final bool) Chunk {
+	blockAt := func(at int64) ([]byte, int64, bool) {
+		return l.window(at, int(min(screen.MaxSequence, max(until-at, 0))), final)
+	}
+	block, from, ends := blockAt(from)
+	t := l.transcriptFrom(from, limit)
+	var raw []byte
+	for at := from; at == from+int64(len(raw)); block, at, ends = blockAt(from + int64(len(raw))) {
+		n := t.Feed(block, ends)
+		last := len(block) < screen.MaxSequence
+		raw, block = append(raw, block[:n]...), block[n:]
+		if last || t.Full() || len(raw) >= maxDrawn {
 			break
 		}
-		r, size := utf8.DecodeRune(p[n:])
-		if r == '\n' || r == '\t' || !unicode.IsControl(r) {
-			if len(dst)+utf8.RuneLen(r) > limit {
-				break
-			}
-			dst = utf8.AppendRune(dst, r)
-		}
-		n += size
 	}
-	return dst, n
+	c := Chunk{Text: t.Text(), Raw: raw, Next: from + int64(len(raw)), Full: t.Full() || len(raw) >= maxDrawn}
+	start := bytes.LastIndexByte(raw, '\n') + 1
+	cut := t.Full() && start > 0 && start < len(raw)
+	switch {
+	case cut && drawsOver.Match(slices.Concat(raw[max(start, len(raw)-lineWindow):], block[:min(len(block), lineWindow)])):
+		return l.firstPage(from, raw[:start], limit, true) // a line that is not yet as it will be is left whole to the next read
+	case len(c.Text) > limit:
+		return l.firstPage(from, raw, limit, true)
+	}
+	return c
 }
 
-// skipSequence returns the length of the escape sequence that p starts with, and leaves parser idle.
-func skipSequence(parser *escape.Parser, p []byte) (n int, whole bool) {
-	p = p[:min(len(p), maxSequence)]
-	for n < len(p) {
-		_, size := parser.Next(p[n:])
-		n += size
-		if parser.Idle() {
-			return n, true
+// firstPage returns the text of raw, which is the output at from, or of as much of it as fits. More output follows it.
+func (l *Log) firstPage(from int64, raw []byte, limit int, ends bool) Chunk {
+	for allowed := limit; ; allowed /= 2 { // a transcript only estimates what is drawn over
+		t := l.transcriptFrom(from, allowed)
+		raw = raw[:t.Feed(raw, ends)]
+		if text := t.Text(); len(text) <= limit || allowed == 0 {
+			return Chunk{Text: text, Raw: raw, Next: from + int64(len(raw)), Full: true}
 		}
 	}
-	*parser = escape.Parser{Dialect: parser.Dialect}
-	if n == maxSequence {
-		return n - unfinished(p), true
+}
+
+func (l *Log) transcriptFrom(from int64, limit int) *screen.Transcript {
+	t := screen.NewTranscript(l.Size().Cols, limit)
+	if from > 0 {
+		before := make([]byte, min(from, lineWindow))
+		n, at := l.Read(before, from-int64(len(before)))
+		before = before[:min(int64(n), max(from-at, 0))]
+		t.Resume(before[bytes.LastIndexByte(before, '\n')+1:])
 	}
-	return n, false
+	return t
 }

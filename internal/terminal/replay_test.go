@@ -21,12 +21,17 @@ func checkHarmless(t *testing.T, data []byte) {
 	t.Helper()
 	// What may come last is the start of a sequence that the live output ends.
 	if i := bytes.LastIndexByte(data, escape.ESC); i >= 0 {
-		if _, whole := skipSequence(new(escape.Parser), data[i:]); !whole {
+		var parser escape.Parser
+		for at := i; at < len(data); {
+			_, n := parser.Next(data[at:])
+			at += n
+		}
+		if !parser.Idle() {
 			data = data[:i]
 		}
 	}
 	rest := harmless.ReplaceAll(data, nil)
-	if rest = rest[:len(rest)-unfinished(rest)]; !bytes.Equal(Plain(rest), rest) {
+	if rest = rest[:len(rest)-unfinished(rest)]; !bytes.Equal(Strip(rest), rest) {
 		t.Errorf("the replay has more than text and harmless sequences: %q", rest)
 	}
 }
@@ -56,10 +61,10 @@ func TestReplayHasEachKeptLineOnce(t *testing.T) {
 		l.Resize(Size{50, 100})
 		data, _, dropped := takeOver(t, l).Replay()
 		// A wrapped line may be broken where the screen begins.
-		got, all := strings.Join(strings.Fields(string(Plain(data))), ""), strings.Join(want, "")
+		got, all := strings.Join(strings.Fields(string(Strip(data))), ""), strings.Join(want, "")
 		start, _ := l.Bounds()
 		if !strings.HasSuffix(all, got) || dropped != start || len(got) < min(len(all), 2700) {
-			t.Errorf("capacity %d: %d dropped, and replayed %q", capacity, dropped, Plain(data))
+			t.Errorf("capacity %d: %d dropped, and replayed %q", capacity, dropped, Strip(data))
 		}
 	}
 }

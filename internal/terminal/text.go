@@ -8,8 +8,10 @@ import (
 // A Chunk is the result of a bounded read.
 type Chunk struct {
 	Text    []byte
+	Raw     []byte // the output that Text was made from
 	Next    int64  // where the next read starts
 	Skipped int64  // how many bytes before Text are no longer kept
+	Full    bool   // whether it stopped at its limit
 	Notes   []Note // those from since to Next, both included
 }
 
@@ -17,27 +19,28 @@ type Chunk struct {
 // never a part of a character: a torn one at the start counts as skipped, and
 // an unfinished one at the end waits, unless final says that the output has ended.
 // With plain, the text is as from Plain, and the read does not end inside a
-// sequence; it can then be empty although Next has advanced.
+// sequence; it can then be empty although Next has advanced. A newline may then come before a single character.
 func (l *Log) Text(since int64, limit int, plain, final bool) Chunk {
-	since, limit = max(since, 0), max(limit, utf8.UTFMax)
+	_, end := l.Bounds()
+	return l.text(max(since, 0), end, max(limit, utf8.UTFMax), plain, final)
+}
+
+// text is Text for a log that ends at end.
+func (l *Log) text(since, end int64, limit int, plain, final bool) (c Chunk) {
 	raw, from, ends := l.window(since, limit, final)
 	if torn := l.torn(raw, from, ends); torn > 0 {
 		raw, from, ends = l.window(from+int64(torn), limit, final)
 	}
-	text, n := raw, len(raw)
 	if plain {
-		text, n = appendPlain(nil, raw, limit, ends)
-		if n == 0 && len(raw) == limit {
-			// One sequence fills the window. It adds no text, so look further.
-			raw, from, ends = l.window(from, limit+maxSequence, final)
-			text, n = appendPlain(nil, raw, limit, ends)
+		c = l.plain(from, end, limit, final)
+	} else {
+		if !ends {
+			raw = raw[:len(raw)-unfinished(raw)]
 		}
-	} else if !ends {
-		n -= unfinished(raw)
-		text = raw[:n]
+		c = Chunk{Text: raw, Raw: raw, Next: from + int64(len(raw)), Full: end-from > int64(limit)}
 	}
-	next := from + int64(n)
-	return Chunk{Text: text, Next: next, Skipped: max(from-since, 0), Notes: l.notesWithin(min(since, next), next)}
+	c.Skipped, c.Notes = max(c.Next-int64(len(c.Raw))-since, 0), l.notesWithin(min(since, c.Next), c.Next)
+	return c
 }
 
 // window reads up to limit bytes. ends says that nothing will ever continue them.

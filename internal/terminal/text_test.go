@@ -6,9 +6,11 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/berth-ssh/berth/internal/screen"
 )
 
-func TestPlain(t *testing.T) {
+func TestStrip(t *testing.T) {
 	for output, want := range map[string]string{
 		"a\r\n\tb\a\b\x00\x7f\u009b":                   "a\n\tb",
 		"\x1b[1;38:5:2mé\x1b[m\x1b(B\x1b=世":            "é世",
@@ -16,7 +18,7 @@ func TestPlain(t *testing.T) {
 		"\x1b]stray\nshown\x1b[1":                      "\nshown",
 		"\xc2\x1b[m\x9b":                               "\ufffd\ufffd",
 	} {
-		if got := Plain([]byte(output)); string(got) != want {
+		if got := Strip([]byte(output)); string(got) != want {
 			t.Errorf("%q became %q, want %q", output, got, want)
 		}
 	}
@@ -72,8 +74,8 @@ func TestTornCharacterCountsAsSkipped(t *testing.T) {
 }
 
 func TestEndlessSequenceDoesNotStallAReader(t *testing.T) {
-	l := newLog(t, 1<<20, Size{}, "\x1b]52;", strings.Repeat("x", maxSequence))
-	if c := l.Text(0, 100, true, false); c.Next < maxSequence || len(c.Text) > 100 {
+	l := newLog(t, 1<<20, Size{}, "\x1b]52;", strings.Repeat("x", screen.MaxSequence))
+	if c := l.Text(0, 100, true, false); c.Next < screen.MaxSequence || len(c.Text) > 100 {
 		t.Errorf("read %d bytes up to %d", len(c.Text), c.Next)
 	}
 }

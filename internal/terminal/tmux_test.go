@@ -44,7 +44,7 @@ func capture(t *testing.T, first, keys, last string, command ...string) []byte {
 	}()
 	var output []byte
 	await := func(text string) {
-		for buffer := make([]byte, 32<<10); !bytes.Contains(Plain(output), []byte(text)); {
+		for buffer := make([]byte, 32<<10); !bytes.Contains(Strip(output), []byte(text)); {
 			n, err := master.Read(buffer)
 			if output = append(output, buffer[:n]...); err != nil {
 				t.Fatalf("%s did not show %q: %q", command[0], text, output)

@@ -25,9 +25,9 @@ type Wait struct {
 	// The wait gives up at Deadline, unless that is zero. With UntilHeld, it also does when a program of the session waits for a person.
 	Deadline  time.Time
 	UntilHeld bool
-	// Whole reads the output, up to MaxRead. Tail reads at most that many of its last bytes, as plain text.
-	Whole bool
-	Tail  int
+	// Whole reads the output, up to MaxRead. Excerpt reads at most that many bytes of plain text, from both its ends.
+	Whole   bool
+	Excerpt int
 }
 
 // After is the Deadline of a wait with a timeout, or with 0 of one that has none.
@@ -41,9 +41,9 @@ func After(timeout time.Duration) time.Time {
 // Result is a session after a wait. Its JSON is that of the commands and the API.
 type Result struct {
 	registry.Status
-	// Reading is what Whole or Tail has read, or else the match of For. It is nil if there is neither.
+	// Reading is what Whole or Excerpt has read, or else the match of For. It is nil if there is neither.
 	*session.Reading
-	// ReadErr is why Whole or Tail has read nothing.
+	// ReadErr is why Whole or Excerpt has read nothing.
 	ReadErr error `json:"-"`
 	// GaveUp says that what was waited for has not come.
 	GaveUp bool `json:"-"`
@@ -109,8 +109,8 @@ func (h *Handle) Await(ctx context.Context, wait Wait) (Result, error) {
 	if result.GaveUp {
 		err = nil
 	}
-	if wait.Whole || wait.Tail > 0 {
-		result.Reading, result.ReadErr = h.excerpt(wait, result.Printed)
+	if wait.Whole || wait.Excerpt > 0 {
+		result.Reading, result.ReadErr = h.excerpt(wait)
 	}
 	return result, err
 }
@@ -132,17 +132,11 @@ func (h *Handle) match(ctx context.Context, pattern string, since int64) (*sessi
 	return &match, nil
 }
 
-func (h *Handle) excerpt(wait Wait, printed int64) (*session.Reading, error) {
-	since := max(wait.Since, 0)
-	query := session.Query{Since: since}
-	if wait.Tail > 0 {
-		query = session.Query{Since: max(since, printed-int64(wait.Tail)), Limit: wait.Tail, Plain: true}
-	}
-	reading, err := h.Read(query)
+func (h *Handle) excerpt(wait Wait) (*session.Reading, error) {
+	reading, err := h.Read(session.Query{Since: max(wait.Since, 0), Limit: wait.Excerpt, Excerpt: wait.Excerpt > 0})
 	if err != nil {
 		return nil, err
 	}
-	reading.Skipped += query.Since - since
 	return &reading, nil
 }
 

@@ -22,7 +22,7 @@ func (c *Caller) judge(ctx context.Context, p *plan, con *console.Console) error
 		if err != nil {
 			return problem.Refused("%v; ask an operator to change the policy of %s", err, p.user.Name)
 		}
-		if p.SFTP && rules.SFTP() != "block" {
+		if p.SFTP && rules.SFTP() != "block" && (rules.SFTP() == "allow" || !p.changesFiles) {
 			p.readOnly = rules.SFTP() == "read-only"
 			return nil
 		}
@@ -58,6 +58,11 @@ func (c *Caller) question(p *plan, rules *policy.Policy) judge.Question {
 	var q judge.Question
 	if p.info.Kind == session.SFTP {
 		q.Decision = policy.Decision{Verdict: policy.Block, Family: "sftp", Rule: "sftp", Reason: "your policy allows no SFTP"}
+		if rules.SFTP() == "read-only" {
+			q.Reason = "your policy lets SFTP and the file tools only read"
+		} else if p.fileTool {
+			q.Reason += ", and so no file tools"
+		}
 	} else {
 		q = judge.Weigh(rules, policy.Request{
 			Text: p.Command, Shell: p.Shell && p.Mode != Opened, Terminal: p.Shell && p.Mode == Opened, Dir: p.dir,

@@ -53,6 +53,11 @@ type Request struct {
 	Record bool
 	// Door names the way in for the journal, if that is not plain SSH.
 	Door string
+	// EndsWithShell is for a Captured command that is not to wait for what it leaves in the background.
+	EndsWithShell bool
+
+	// fileTool puts a file tool in the place of the SFTP server, and changesFiles says that it is to write.
+	fileTool, changesFiles bool
 }
 
 // plan is a request that has been checked against its user's bounds.
@@ -98,7 +103,7 @@ func (c *Caller) plan(request Request) (p plan, err error) {
 	case p.Mode == Background:
 		p.info.Kind, p.info.Name, p.Terminal = session.Task, cmp.Or(p.Name, "task"), nil
 	case p.Terminal == nil:
-		p.info.Kind = session.Command
+		p.info.Kind, p.info.EndsWithShell = session.Command, p.EndsWithShell && p.Mode == Captured
 	case c.Restrictions().NoPTY:
 		return p, problem.Refused("this key may not have a terminal; connect with ssh -T")
 	default:

@@ -47,11 +47,13 @@ func TestRequestsThatStartNothing(t *testing.T) {
 }
 
 func TestVariablesGoFromTheWorkspaceToTheUserToTheClient(t *testing.T) {
-	coretest.Run(t, `env = { B = "user", C = "user" }
+	coretest.Run(t, `env = { B = "user", C = "user", PAGER = "user" }
 [workspaces.shop]
-env = { A = "workspace", B = "workspace" }`, func(r *coretest.Rig) {
+env = { A = "workspace", B = "workspace", GIT_PAGER = "less" }`, func(r *coretest.Rig) {
 		task := r.Begin(coder(r), workspace.Request{Mode: workspace.Background, Command: "make", Env: map[string]string{"C": "client"}})
-		r.Equal("variables", task.Program.Env, "map[A:workspace B:user C:client]")
+		env := task.Program.Env
+		r.Equal("variables", []string{env["A"], env["B"], env["C"]}, "[workspace user client]")
+		r.Equal("an agent's pagers", []string{env["GIT_PAGER"], env["PAGER"]}, "[cat user]")
 	})
 }
 
@@ -72,9 +74,9 @@ func TestAWaitThatGivesUpLeavesTheSession(t *testing.T) {
 	coretest.Run(t, "", func(r *coretest.Rig) {
 		agent := coder(r)
 		request := workspace.Request{Mode: workspace.Captured, Command: "echo building; make"}
-		result, err := agent.Execute(r.Context(), request, nil, workspace.Wait{Deadline: workspace.After(time.Minute), Tail: 4})
+		result, err := agent.Execute(r.Context(), request, nil, workspace.Wait{Deadline: workspace.After(time.Minute), Excerpt: 1000})
 		r.Must(err)
-		r.Equal("the result", []any{result.GaveUp, result.State, result.Text, result.Skipped}, "[true running ing\n 5]")
+		r.Equal("the result", []any{result.GaveUp, result.State, result.Text, result.Skipped}, "[true running building\n 0]")
 
 		h := r.Handle(agent, result.ID)
 		r.Fails(coretest.Err(h.Await(r.Context(), workspace.Wait{For: new("(")})), "RE2")

@@ -117,7 +117,7 @@ func (c *Caller) launch(lease *lifecycle.Lease, actor *timeline.Actor, p *plan) 
 		spec.Secrets = settings.Secrets
 	}
 	env := map[string]string{}
-	for _, layer := range []map[string]string{settings.Env, spec.Secrets, p.user.Env, p.Env} {
+	for _, layer := range []map[string]string{settings.Env, p.unattended(), spec.Secrets, p.user.Env, p.Env} {
 		maps.Copy(env, layer)
 	}
 	if settings.Journal && !p.SFTP {
@@ -127,7 +127,7 @@ func (c *Caller) launch(lease *lifecycle.Lease, actor *timeline.Actor, p *plan) 
 		}
 	}
 	spec.Command = backend.Command{
-		Shell: p.user.Shell, Login: p.Shell, SFTP: p.SFTP, ReadOnly: p.readOnly, Text: p.Command, Env: env,
+		Shell: p.user.Shell, Login: p.Shell, SFTP: p.SFTP, FileTool: p.fileTool, ReadOnly: p.readOnly, Text: p.Command, Env: env,
 		Terminal: p.Terminal, Root: p.user.Workdir, Subroot: p.Subroot, Dir: p.Dir,
 	}
 	e, err := c.core.registry.Start(lease, spec)
