@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
@@ -25,8 +24,12 @@ const (
 	answerLag = time.Second
 )
 
-// largeAnswerTools can answer with more than usualText.
-var largeAnswerTools = []string{"terminal_read", "terminal_history", "terminal_list", "checkpoint_list", "workspace_diff", "workspace_undo"}
+// largeAnswerTools can answer with more than usualText, and so cost this much.
+var largeAnswerTools = map[string]int{
+	"terminal_read": largeAnswer, "terminal_history": largeAnswer, "terminal_list": largeAnswer,
+	"checkpoint_list": largeAnswer, "workspace_diff": largeAnswer, "workspace_undo": largeAnswer,
+	"file_list": largeAnswer, "file_search": largeAnswer, "file_read": 4 * largeAnswer, // an image is 5 MB in base64
+}
 
 // throttle stands between a client and the SDK, which would take requests as fast as they come and
 // keep every answer. It stops reading from the client while the unanswered requests may take up limit bytes.
@@ -170,8 +173,8 @@ func cost(request *jsonrpc.Request) int {
 	size := requestCopies * (len(id) + len(request.Method) + len(request.Params))
 	var params map[string]json.RawMessage // a struct would take "NAME" too, as the SDK does not
 	var tool string
-	if json.Unmarshal(request.Params, &params) == nil && json.Unmarshal(params["name"], &tool) == nil && slices.Contains(largeAnswerTools, tool) {
-		size += largeAnswer
+	if json.Unmarshal(request.Params, &params) == nil && json.Unmarshal(params["name"], &tool) == nil {
+		size += largeAnswerTools[tool]
 	}
 	return size
 }

@@ -21,13 +21,13 @@ const approvalWait = 2 * time.Second
 
 func (s *server) addTools(p *sdk.Server) {
 	reads, changes := hints{readOnly: true}, hints{destructive: true}
-	add(s, p, "terminal_exec", "Run shell text and return its exit code and the end of its output. If it is still running after wait_seconds, "+
+	add(s, p, "terminal_exec", "Run shell text and return its exit code and its output, or both ends of a long one. If it is still running after wait_seconds, "+
 		"this returns its id for terminal_wait.", changes, s.exec)
 	add(s, p, "tasks_run", "Start shell text as a background task, such as a server or a long build, and return its id.", changes, s.runTask)
 	add(s, p, "terminal_open", "Open a terminal with a shell or a command, which people can join, and return its id.", changes, s.open)
 	add(s, p, "terminal_write", `Type into a terminal. End a line with \n; \u0003 is Ctrl-C. Returns next, from which the reply will be printed.`, changes, s.write)
 	add(s, p, "terminal_read", "Read the kept output of a terminal, task or command, or a terminal's screen.", reads, s.read)
-	add(s, p, "terminal_wait", "Wait for a session's end, or for text in its output, and return the end of the output.", reads, s.wait)
+	add(s, p, "terminal_wait", "Wait for a session's end, or for text in its output, and return the output, or both ends of a long one.", reads, s.wait)
 	add(s, p, "terminal_list", "List the workspace's sessions.", reads, s.list)
 	add(s, p, "terminal_signal", "Signal a task, or what runs in a terminal's foreground.", changes, s.signal)
 	add(s, p, "terminal_close", "End a session and every process that it started.", changes, s.close)
@@ -74,18 +74,18 @@ func (s *server) start(ctx context.Context, request workspace.Request, in job, w
 	request.Command, request.Name, request.Subroot, request.Dir, request.Door = in.Command, in.Name, s.workdir, in.Cwd, "mcp"
 	request.Timeout = time.Duration(in.TimeoutSeconds * float64(time.Second))
 	request.Patience = new(waitOf(in.WaitSeconds, approvalWait))
-	return s.caller.Execute(ctx, request, nil, wait)
+	return s.execute(ctx, request, wait)
 }
 
 func (s *server) exec(ctx context.Context, in struct {
 	job
 	Visible bool `json:"visible,omitempty" jsonschema:"run it in a terminal that people can join"`
 }) (result, error) {
-	request := workspace.Request{Mode: workspace.Captured}
+	request := workspace.Request{Mode: workspace.Captured, EndsWithShell: true}
 	if in.Visible {
 		request.Terminal = &backend.Terminal{}
 	}
-	wait := workspace.Wait{Deadline: deadline(in.WaitSeconds), UntilHeld: in.WaitSeconds == nil, Tail: usualText}
+	wait := workspace.Wait{Deadline: deadline(in.WaitSeconds), UntilHeld: in.WaitSeconds == nil, Excerpt: usualText}
 	return concluded(s.start(ctx, request, in.job, wait))
 }
 
@@ -161,7 +161,7 @@ func (s *server) wait(ctx context.Context, in struct {
 	if err != nil {
 		return result{}, err
 	}
-	wait := workspace.Wait{Since: in.Since, Deadline: deadline(in.WaitSeconds), Tail: usualText}
+	wait := workspace.Wait{Since: in.Since, Deadline: deadline(in.WaitSeconds), Excerpt: usualText}
 	if in.For == "" {
 		return concluded(h.Await(ctx, wait))
 	}

@@ -1,11 +1,13 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 
+	"github.com/berth-ssh/berth/internal/filetool"
 	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
@@ -63,6 +65,9 @@ func describe(err error) *failure {
 			p.status = http.StatusUnauthorized
 		}
 		return p
+	}
+	if file, ok := errors.AsType[*filetool.Error](err); ok {
+		return failuref(cmp.Or(fileStatus[file.Reason], http.StatusConflict), "%v", err)
 	}
 	if _, ok := errors.AsType[*workspace.NoSessionError](err); ok {
 		return failuref(http.StatusNotFound, "%v", err)

@@ -43,6 +43,13 @@ func act[Body, Result any](method, path string, serve func(*call, Body) (Result,
 	}}
 }
 
+// upload is a PUT whose handler reads the body itself, however long that is.
+func upload[Result any](path string, serve func(*call) (Result, error)) route {
+	return route{method: http.MethodPut, path: path, body: reflect.TypeFor[none](), result: reflect.TypeFor[Result](), serve: func(c *call) (any, error) {
+		return serve(c)
+	}}
+}
+
 func held(r route) route {
 	r.held = true
 	return r
@@ -61,6 +68,8 @@ func routes() []route {
 		held(post("/workspaces/{name}/undo", (*call).undo)),
 		held(post("/workspaces/{name}/restore", (*call).restore)),
 		held(post("/workspaces/{name}/fork", (*call).fork)),
+		held(get("/workspaces/{name}/files", (*call).getFile)),
+		held(upload("/workspaces/{name}/files", (*call).putFile)),
 		held(get("/report", (*call).report)),
 		get("/sessions", (*call).sessions),
 		held(post("/sessions", (*call).start)),
