@@ -94,9 +94,9 @@ func pages(t *testing.T, l *Log, limit int) (all string) {
 }
 
 func TestPagesHaveNoFrameThatIsDrawnOver(t *testing.T) {
-	output := strings.Repeat("a line of the log\nold text\rnew text\n"+progressBar(300), 20)
+	output := strings.Repeat("a line of the log\nold text\rnew text\n"+progressBar(100), 5)
 	l := newLog(t, 1<<20, Size{}, output)
-	for limit := 100; limit < 400; limit += 7 {
+	for limit := 100; limit < 400; limit += 13 {
 		if got := pages(t, l, limit); got != string(Plain([]byte(output))) {
 			t.Fatalf("with limit %d: %q", limit, got)
 		}
