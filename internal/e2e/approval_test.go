@@ -76,7 +76,8 @@ func TestAnApprovalRunsExactlyThatTextOnce(t *testing.T) {
 
 	s.ssh("mia", "shop", "berth approve "+id).ok()
 	result := p.wait()
-	equal(t, "result", fmt.Sprint(result.code, result.stdout, strings.Count(result.stderr, "\n")), "7ran kubectl\ninput\n1")
+	equal(t, "result", fmt.Sprint(result.code, result.stdout, strings.Count(result.stderr, "\n")), "7ran kubectl\ninput\n2")
+	contains(t, result.stderr, "mia approved request "+id+", and the command now runs")
 	s.berth("approve", id).fails(1, "no open request")
 	s.recorded("event", "approval.requested", "request", id, "user", "coder", "family", "irreversible")
 	s.recorded("event", "approval.granted", "request", id, "approver", "mia")

@@ -164,8 +164,9 @@ func TestBrowserInbox(t *testing.T) {
 
 	held = launch(t, b.client("coder", "shop", "rm -rf 'a\u202eb'"))
 	b.see(".subject", `a\u{202e}b`)
+	b.do("await page.getByLabel('Why you refuse').fill('keep that')")
 	b.click("button", "Deny")
-	held.wait().fails(126, "mia denied")
+	held.wait().fails(126, "mia denied", "says: keep that")
 
 	id, asker := b.agentAsks()
 	b.do("await page.fill('input[type=password]', 'hunter2-code'); await page.keyboard.press('Enter')")

@@ -53,7 +53,7 @@ exec setpriv --reuid %[1]d --regid %[1]d --clear-groups %[3]s/berth "$@"
 func TestWithoutRoot(t *testing.T) {
 	asOrdinaryUser(t, false, "SessionParity", "TransferParity", "OrdinaryLimits", "OrdinaryImageAndMounts",
 		"TheGateSeesWhatScriptsStart", "TheGateInATerminal", "AgentPrograms", "AHeldProgramWaitsForTheNextDaemon",
-		"Tasks", "TerminalsAndTasksOutliveTheDaemon", "OrdinaryUndo", "FileTools")
+		"Tasks", "TerminalsAndTasksOutliveTheDaemon", "OrdinaryUndo", "FileTools", "WorkKeepsAWorkspaceAwake")
 }
 
 func TestWithoutRootOrCgroups(t *testing.T) {

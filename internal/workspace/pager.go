@@ -12,9 +12,10 @@ var noPagerOrEditor = map[string]string{
 	"GIT_EDITOR": "true", "GIT_SEQUENCE_EDITOR": "true",
 }
 
-// unattended returns an agent's variables. They go over the workspace's, which are also for people, and under the agent's own.
+// unattended returns the variables of an agent, or of a model that uses MCP with a person's key.
+// They go over the workspace's, which are also for people, and under the user's own.
 func (p *plan) unattended() map[string]string {
-	if p.user.Role != identity.Agent {
+	if p.user.Role != identity.Agent && p.Door != "mcp" {
 		return nil
 	}
 	return noPagerOrEditor

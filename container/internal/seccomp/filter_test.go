@@ -9,13 +9,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// TestFilter runs the program in x/net's interpreter, so no call is really made.
-func TestFilter(t *testing.T) {
-	vm, err := bpf.NewVM(program())
+// interpreted runs a program in x/net's interpreter, so no call is really made.
+func interpreted(t *testing.T, program []bpf.Instruction) func(arch, number, argument uint32) uint32 {
+	vm, err := bpf.NewVM(program)
 	if err != nil {
 		t.Fatal(err)
 	}
-	verdict := func(arch, number, argument uint32) uint32 {
+	return func(arch, number, argument uint32) uint32 {
 		data := make([]byte, 64) // the interpreter reads network order
 		binary.BigEndian.PutUint32(data[numberOffset:], number)
 		binary.BigEndian.PutUint32(data[archOffset:], arch)
@@ -26,7 +26,25 @@ func TestFilter(t *testing.T) {
 		}
 		return uint32(result)
 	}
+}
 
+func TestBelowTheGateOnlyARequestForAUserNamespaceIsPassedOn(t *testing.T) {
+	alone, below := interpreted(t, program()), interpreted(t, programWith(unix.SECCOMP_RET_USER_NOTIF))
+	for number := range uint32(1024) {
+		for bit := range 32 {
+			want := alone(nativeArch, number, 1<<bit)
+			if (number == unix.SYS_CLONE || number == unix.SYS_UNSHARE) && 1<<bit == unix.CLONE_NEWUSER {
+				want = unix.SECCOMP_RET_USER_NOTIF
+			}
+			if got := below(nativeArch, number, 1<<bit); got != want {
+				t.Errorf("call %d with bit %d gets %#x, want %#x", number, bit, got, want)
+			}
+		}
+	}
+}
+
+func TestFilter(t *testing.T) {
+	verdict := interpreted(t, program())
 	listed := slices.Concat(allowed[:], allowedOnArch[:], []uint32{unix.SYS_IOCTL, unix.SYS_CLONE, unix.SYS_UNSHARE, unix.SYS_PERSONALITY})
 	for number := range uint32(1024) {
 		if got := verdict(nativeArch, number, 0); (got == allow) != slices.Contains(listed, number) {
