@@ -96,12 +96,7 @@ func TestSFTPNeedsNoProgramOfTheImage(t *testing.T) {
 func TestAFailedTransferHarmsNoOtherFile(t *testing.T) {
 	t.Parallel()
 	s := serve(t, quickExit)
-	s.ssh("mia", "shop", "true").ok()
-	s.berth("workspace", "stop", "shop").ok()
-	home, owner := s.home("shop"), int(s.firstID("shop"))+1000
-	must(t, unix.Mount("tmpfs", home, "tmpfs", 0, "size=1m,mode=755"))
-	t.Cleanup(func() { must(t, unix.Unmount(home, unix.MNT_DETACH)) })
-	must(t, os.Chown(home, owner, owner))
+	shrinkHome(t, s)
 	s.ssh("mia", "shop", "echo precious >other").ok()
 
 	for _, upload := range []string{"scp -q big w:", "scp -qO big w:", "echo put big | sftp -qb- w", "rsync --inplace big w:"} {
@@ -124,5 +119,16 @@ func TestAFailedTransferHarmsNoOtherFile(t *testing.T) {
 	}
 	s.start()
 	equal(t, "the files", s.ssh("mia", "shop", "cat other partial").ok(), "precious\nfirst")
-	eventually(t, "the SFTP server to end", func() bool { return len(s.processesOf(uint32(owner))) == 0 })
+	eventually(t, "the SFTP server to end", func() bool { return len(s.processesOf(uint32(s.firstID("shop"))+1000)) == 0 })
+}
+
+// shrinkHome gives shop a disk of one MiB.
+func shrinkHome(t *testing.T, s *server) {
+	t.Helper()
+	s.ssh("mia", "shop", "true").ok()
+	s.berth("workspace", "stop", "shop").ok()
+	home, owner := s.home("shop"), int(s.firstID("shop"))+1000
+	must(t, unix.Mount("tmpfs", home, "tmpfs", 0, "size=1m,mode=755"))
+	t.Cleanup(func() { must(t, unix.Unmount(home, unix.MNT_DETACH)) })
+	must(t, os.Chown(home, owner, owner))
 }

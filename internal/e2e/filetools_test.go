@@ -13,7 +13,6 @@ import (
 	"syscall"
 	"testing"
 
-	"golang.org/x/sys/unix"
 )
 
 func TestFileTools(t *testing.T) {
@@ -114,12 +113,7 @@ func TestFilesOverHTTP(t *testing.T) {
 func TestAFileToolLosesNothingOnAFullDisk(t *testing.T) {
 	t.Parallel()
 	s := serve(t, quickExit)
-	s.ssh("mia", "shop", "true").ok()
-	s.berth("workspace", "stop", "shop").ok()
-	home, owner := s.home("shop"), int(s.firstID("shop"))+1000
-	must(t, unix.Mount("tmpfs", home, "tmpfs", 0, "size=1m,mode=755"))
-	t.Cleanup(func() { must(t, unix.Unmount(home, unix.MNT_DETACH)) })
-	must(t, os.Chown(home, owner, owner))
+	shrinkHome(t, s)
 	s.ssh("mia", "shop", "echo precious | tee alone >linked; ln linked twin").ok()
 	c := s.mcp("")
 	// The draft of the second fits, and its copy into the file does not.

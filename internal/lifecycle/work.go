@@ -29,7 +29,7 @@ type lookout struct {
 }
 
 // foundIdle and nextLook are called with the manager's mutex held.
-func (r *Run) foundIdle() bool { return r.lookout.idleSince == r.idleSince && r.lookout.idle }
+func (r *Run) foundIdle() bool { return r.lookout.idleSince.Equal(r.idleSince) && r.lookout.idle }
 
 // nextLook is given the time at which the run is due to stop for idleness. Zero means never, for both.
 func (r *Run) nextLook(deadline time.Time) time.Time {
@@ -37,7 +37,7 @@ func (r *Run) nextLook(deadline time.Time) time.Time {
 	switch {
 	case deadline.IsZero(), r.foundIdle():
 		return deadline
-	case r.lookout.idleSince != r.idleSince:
+	case !r.lookout.idleSince.Equal(r.idleSince):
 		return r.idleSince.Add(pause)
 	case deadline.Sub(r.lookout.firstAt) < pause:
 		return r.lookout.firstAt.Add(pause)
@@ -60,8 +60,8 @@ func (r *Run) lookForWork() {
 	r.m.mu.Lock()
 	defer r.m.mu.Unlock()
 	switch look := &r.lookout; {
-	case stretch != r.idleSince:
-	case look.idleSince != stretch:
+	case !stretch.Equal(r.idleSince):
+	case !look.idleSince.Equal(stretch):
 		*look = lookout{idleSince: stretch, first: found, firstAt: time.Now(), idle: found.Processes == 0}
 	case found.Marked, found.Written != look.first.Written, (found.CPU - look.first.CPU).Abs() >= max(time.Since(look.firstAt)/workPart, leastWork):
 		r.idleSince = time.Now()

@@ -79,12 +79,12 @@ func programWith(userNamespace uint32, extra ...uint32) []bpf.Instruction {
 	personalities := []uint32{0, 0x8, 0x40000, 0x40008, 0xffffffff}
 	p = slices.Concat(p,
 		// Both type into a terminal that someone else is reading (CVE-2017-5226, CVE-2023-28100).
-		byArgument(unix.SYS_IOCTL, 1, bpf.JumpEqual, []uint32{unix.TIOCSTI, unix.TIOCLINUX}, notPermitted, allow),
+		byArgument(unix.SYS_IOCTL, 1, []uint32{unix.TIOCSTI, unix.TIOCLINUX}, notPermitted, allow),
 		byNamespaces(unix.SYS_CLONE, newNamespaces, userNamespace),
 		byNamespaces(unix.SYS_UNSHARE, newNamespaces|unix.CLONE_NEWTIME, userNamespace),
-		byArgument(unix.SYS_SOCKET, 0, bpf.JumpEqual, families, allow, noSuchFamily),
-		byArgument(unix.SYS_SOCKETPAIR, 0, bpf.JumpEqual, families, allow, noSuchFamily),
-		byArgument(unix.SYS_PERSONALITY, 0, bpf.JumpEqual, personalities, allow, notPermitted),
+		byArgument(unix.SYS_SOCKET, 0, families, allow, noSuchFamily),
+		byArgument(unix.SYS_SOCKETPAIR, 0, families, allow, noSuchFamily),
+		byArgument(unix.SYS_PERSONALITY, 0, personalities, allow, notPermitted),
 	)
 
 	numbers := slices.Concat(allowed[:], allowedOnArch[:], extra)
@@ -121,14 +121,14 @@ func byNamespaces(number, flags, userNamespace uint32) []bpf.Instruction {
 	}
 }
 
-// byArgument decides one call by testing an argument against each value.
-func byArgument(number, argument uint32, test bpf.JumpTest, values []uint32, match, otherwise uint32) []bpf.Instruction {
+// byArgument decides one call by whether an argument is one of the values.
+func byArgument(number, argument uint32, values []uint32, match, otherwise uint32) []bpf.Instruction {
 	p := []bpf.Instruction{
 		bpf.JumpIf{Cond: bpf.JumpNotEqual, Val: number, SkipTrue: uint8(len(values) + 3)},
 		bpf.LoadAbsolute{Off: argsOffset + 8*argument, Size: 4},
 	}
 	for i, value := range values {
-		p = append(p, bpf.JumpIf{Cond: test, Val: value, SkipTrue: uint8(len(values) - i)})
+		p = append(p, bpf.JumpIf{Cond: bpf.JumpEqual, Val: value, SkipTrue: uint8(len(values) - i)})
 	}
 	return append(p, bpf.RetConstant{Val: otherwise}, bpf.RetConstant{Val: match})
 }
