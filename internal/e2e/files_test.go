@@ -119,7 +119,7 @@ func TestAFailedTransferHarmsNoOtherFile(t *testing.T) {
 	}
 	s.start()
 	equal(t, "the files", s.ssh("mia", "shop", "cat other partial").ok(), "precious\nfirst")
-	eventually(t, "the SFTP server to end", func() bool { return len(s.processesOf(uint32(s.firstID("shop"))+1000)) == 0 })
+	eventually(t, "the SFTP server to end", func() bool { return len(s.processesOf(s.firstID("shop")+1000)) == 0 })
 }
 
 // shrinkHome gives shop a disk of one MiB.

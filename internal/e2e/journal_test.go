@@ -68,7 +68,7 @@ gate|./kubectl delete ns a|unanswered
 task|echo task|exited
 task|sleep 300|running`)
 	s.journaled("command", "echo task", "directory", "/tmp")
-	s.journaled("program", "claude", "by", "agent", "command", "bash -c 'env true | cat'")
+	s.journaled("program", "claude", "by", "agent", "command", "env true | cat")
 	s.journaled("user", "mia", "tail", "[redacted:TOKEN]")
 	equal(t, "since tomorrow", s.ssh("mia", "shop", "berth history --json --since 2999-01-01").ok(), "")
 	s.ssh("mia", "shop", "berth history --since dawn").fails(1, "such as 12h")

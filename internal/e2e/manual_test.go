@@ -23,8 +23,9 @@ func TestTheManualsConfigurationsLoad(t *testing.T) {
 	t.Parallel()
 	s := prepare(t, "")
 	s.makeKey("ca")
-	writeFile(t, s.path("token.txt"), token)
-	writeFile(t, s.path("git-token"), token)
+	for _, secret := range []string{"token.txt", "git-token", "anthropic.key"} {
+		writeFile(t, s.path(secret), token)
+	}
 	for _, dir := range []string{"api", "docs"} {
 		must(t, os.Mkdir(s.path(dir), 0o755))
 	}
