@@ -26,11 +26,14 @@ func Read(program string, args []string) Command {
 		return Command{Text: args[at], Args: args}
 	}
 	for _, w := range known().Wrappers {
+		if !w.mayComeFrom(program) {
+			continue
+		}
 		if text, ok := w.unwrap(p); ok {
 			return Command{Text: text, Args: slices.Concat(args[:at], []string{text})}
 		}
 	}
-	own := slices.ContainsFunc(known().Programs[program].Scripts, func(s shape) bool { return s.signed(p) && s.explains(p, p.File, true) })
+	own := slices.ContainsFunc(known().Programs[program].Scripts, func(s shape) bool { return s.isScript(p) })
 	return Command{Housekeeping: own, Text: args[at], Args: args}
 }
 

@@ -8,15 +8,15 @@ import (
 // These have the shapes of the real wrappers, which `make test-clients` checks.
 const (
 	claude = `source /workspace/.claude/shell-snapshots/snapshot-bash-x1.sh 2>/dev/null || true && \builtin shopt -u extglob 2>/dev/null || true && ` +
-		`{ 'eval' 'case $A in x) B=${A%:}; unset -v __cc_a;; esac' 2>/dev/null || :; } && ` +
-		`{ { PATH="/bin:$PATH" /workspace/.claude/rm-guard/c5/rm -f >/dev/null && \builtin export PATH=/x; } || :; } && MORE` +
+		`{ 'eval' 'case $A in x) __cc_a=${A%:}; unset -v __cc_a;; esac' 2>/dev/null || :; } && ` +
+		`{ { PATH="/bin:${PATH-}" /workspace/.claude/rm-guard/c5/rm -f >/dev/null && \builtin export PATH=/workspace/.claude/rm-guard/c5; } || :; } && MORE` +
 		`eval COMMAND && pwd -P >| /tmp/claude-071f-cwd`
-	codex  = "A=\"${A-}\"\nif . '/workspace/.codex/shell_snapshots/1.sh' >/dev/null 2>&1; then :; fi\nbuiltin unset A || command unset A\nMORE exec '/bin/bash' -c COMMAND"
+	codex  = "__CODEX_A=\"${A-}\"\nif . '/workspace/.codex/shell_snapshots/1.sh' >/dev/null 2>&1; then :; fi\nbuiltin unset A || command unset A\nMORE exec '/bin/bash' -c COMMAND"
 	gemini = "shopt -u extglob; _bgpids_file=/tmp/x1\nMORE(\n  trap 'jobs -p > \"$_bgpids_file\"' EXIT\nCOMMAND\n)\n__code=$?\nexit $__code"
 )
 
 func wrapped(wrapper, more, command string) Command {
-	return Read("claude", []string{"/bin/bash", "-c", "-l", strings.NewReplacer("MORE", more, "COMMAND", command).Replace(wrapper)})
+	return Read("my-bot", []string{"/bin/bash", "-c", "-l", strings.NewReplacer("MORE", more, "COMMAND", command).Replace(wrapper)})
 }
 
 func TestTheModelsCommandIsFound(t *testing.T) {
@@ -45,6 +45,8 @@ func TestNothingHidesInAWrapper(t *testing.T) {
 		"source deploy", ". <(deploy)", "echo >deploy", "echo >&deploy", "echo >/tmp/claude-cwd/../../deploy", "ls() { echo deploy; }",
 		"alias ls=deploy", "trap deploy EXIT", "./true deploy", "command deploy", "exec deploy", "cd deploy", "[[ $(deploy) ]]", "(( $(deploy) ))",
 		"read a <<E\n$(deploy)\nE\n:", "while echo deploy; do : & done", "/workspace/.claude/rm-guard/c5/rm -f deploy",
+		"A=deploy", "export A=deploy", "builtin export A=deploy", "declare -x A=deploy", "read A <<<deploy", "printf -v A deploy",
+		": ${A:=deploy}", "for A in deploy; do :; done", "set -- deploy", "_bgpids_file=deploy", "_bgpids_file=/tmp/../deploy",
 	} {
 		for _, wrapper := range []string{claude, codex, gemini} {
 			if got := wrapped(wrapper, hidden+"; ", "ls"); !strings.Contains(got.Text, "deploy") || !strings.HasSuffix(got.Text, "ls") || got.Housekeeping {
@@ -59,6 +61,20 @@ func TestNothingHidesInAWrapper(t *testing.T) {
 	}
 }
 
+func TestAWrapperIsTakenOffOnlyAsItsProgramWritesIt(t *testing.T) {
+	for writer, wrapper := range map[string]string{"claude": claude, "codex": codex, "gemini": gemini} {
+		text := strings.NewReplacer("MORE", "", "COMMAND", "ls").Replace(wrapper)
+		for _, program := range []string{"claude", "codex", "gemini", "opencode"} {
+			if got := Read(program, []string{"bash", "-c", text}).Text; (got == "ls") != (program == writer) {
+				t.Errorf("%s's wrapper under %s: got %q", writer, program, got)
+			}
+		}
+	}
+	if got := wrapped(strings.Replace(gemini, "jobs -p", "jobs; deploy", 1), "", "ls"); !strings.Contains(got.Text, "deploy") {
+		t.Errorf("another trap: got %+v", got)
+	}
+}
+
 func TestDeepTextIsNoWrapper(t *testing.T) {
 	for _, text := range []string{strings.Repeat("$(", 60_000), strings.Repeat("eval ", 25_000) + "ls && pwd -P"} {
 		if got := wrapped("COMMAND", "", text); got.Text != text {
@@ -68,8 +84,15 @@ func TestDeepTextIsNoWrapper(t *testing.T) {
 }
 
 func TestHousekeeping(t *testing.T) {
-	const snapshot = `SNAPSHOT_FILE=/workspace/.claude/shell-snapshots/s.sh; source "/workspace/.bashrc"; f() { alias | sed 1d >>"$SNAPSHOT_FILE"; }; f`
+	const snapshot = `SNAPSHOT_FILE=/workspace/.claude/shell-snapshots/s.sh; source "/workspace/.bashrc"; f() { alias | head -n 9 >>"$SNAPSHOT_FILE"; }; f`
+	const counted = `__codex_snapshot_command() { "$@"; }; alias -p | __codex_snapshot_command wc -l; `
 	for text, want := range map[string]bool{
+		"codex,bash,-c," + counted:                                     true,
+		"codex,bash,-c," + counted + `set -- deploy; "$@"`:             false,
+		"codex,bash,-c," + counted + `f() { "$@"; }; f deploy`:         false,
+		"codex,bash,-c," + counted + "__codex_snapshot_command deploy": false,
+		"claude,bash,-c," + snapshot + "; sed -i 1d main.go":           false,
+		"claude,bash,-c," + snapshot + `; awk '{system("deploy")}'`:    false,
 		"claude,git,status": true,
 		"claude,/usr/bin/git,-c,a=b,--no-optional-locks,log,-n,5": true,
 		"claude,git,--version":                     true,

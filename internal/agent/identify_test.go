@@ -19,7 +19,8 @@ func TestIdentify(t *testing.T) {
 		"sh ./aider": "aider", "agent -p": "cursor-agent", "cc": "claude", "node ./x": "codex", "kiro-cli-chat": "kiro-cli",
 		"/workspace/.claude/remote/ccd-cli/2.1.0 -p": "claude", "node /x/@anthropic-ai/claude-code/cli.js": "claude",
 		"man aider": "", "sh -c aider": "", "python3 test.py aider": "", "aider-lint": "", "/opt/monitor/agent": "",
-		"cat /workspace/.claude/remote/ccd-cli/2.1.0": "",
+		"cat /workspace/.claude/remote/ccd-cli/2.1.0": "", "/x/codex-demo/target/x86_64-unknown-linux-gnu/debug/app": "",
+		"/x/codex-x86_64-unknown-linux-musl": "codex",
 	} {
 		args := strings.Fields(text)
 		file := resolve(args[0])

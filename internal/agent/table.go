@@ -16,11 +16,10 @@ import (
 var tableText string
 
 type table struct {
-	Builtins, Housekeeping patterns
+	Builtins, Setters, Housekeeping patterns
 	// Values lists, by program, the options before a subcommand that take a value.
 	Values   map[string][]string
 	Programs map[string]program
-	// Wrappers are recognised under any agent's program, since one may be built on another.
 	Wrappers []wrapper
 }
 
@@ -36,8 +35,10 @@ type program struct {
 type shape struct {
 	// Sign is a command that the text always has.
 	Sign pattern
-	// Runs are the other commands that it may have, besides the table's Builtins and the functions that it defines.
-	Runs patterns
+	// Runs are the commands that it may have, besides the table's Builtins. Verbatim has those whose arguments are
+	// code, and so must stand exactly as given.
+	Runs     patterns
+	Verbatim []string
 	// Writes are globs for the files that it may redirect to, besides /dev/null.
 	Writes []string
 }
@@ -45,6 +46,10 @@ type shape struct {
 // wrapper is a shape with the model's command in it.
 type wrapper struct {
 	shape
+	// Of names the programs that write it. It is also recognised under one that the table lacks, which may be built on them.
+	Of []string
+	// Sets are globs for its assignments, as they are written.
+	Sets []string
 	// Command has the words before the model's command, which is the last such at the top level.
 	// Without it, the model's command is the rest of the subshell that begins with the Sign.
 	Command pattern

@@ -78,6 +78,7 @@ func TestClientAgentsInsideAWorkspace(t *testing.T) {
 			config := "[workspaces.shop]\njournal = true\nagent_programs = { " + agent.name + " = \"strict\" }\n" + withAgents(t, m)
 			s := serve(t, config+"[agents]\napproval_wait = \"0s\"\n").installStandIns()
 			s.ssh("mia", "shop", "/bin/rm bin/rm bin/curl; git init -q shop").ok()
+			s.put(".bashrc", "alias ll='ls -l'\nup() { cd ..; }\n") // with which the programs' snapshots do more
 			work := func() *process { return launch(t, s.client("mia", "shop", "cd shop; "+agent.start)) }
 			const command = `deploy "it's" >made; cat made; exit 3`
 
