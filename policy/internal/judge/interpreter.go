@@ -57,6 +57,17 @@ func (j *judge) matchScript(args []string, c shell.Command) {
 	j.matchStranger(shell.Command{Args: slices.Concat([]string{"./" + path.Base(args[0])}, args[1:]), Stdin: c.Stdin})
 }
 
+// matchHosted judges the script or module of a debugger or profiler, which no execve shows.
+func (j *judge) matchHosted(args []string, c shell.Command) {
+	name := path.Base(args[0])
+	c.Args = slices.Concat([]string{"./" + name}, args[1:])
+	if p := j.rules.Program(name); p != nil && (j.rules.Script(name) || j.rules.Tools.Modules.Has(name)) {
+		j.match(p, c)
+	} else {
+		j.matchTool(nil, c)
+	}
+}
+
 // toolOf returns the command of an interpreter whose script is an installed
 // tool, or one that the rules know by its file's name. A project's own
 // reboot.py or tests/mount is neither.

@@ -191,6 +191,9 @@ func (j *judge) run(c shell.Command) string {
 func (j *judge) matchStranger(c shell.Command) {
 	j.rules.MatchStranger(c.Args[1:], j.found)
 	j.matchTool(nil, c)
+	if hosted := j.rules.Tools.Hosted(c.Args); hosted != nil {
+		j.matchHosted(hosted, c)
+	}
 }
 
 func (j *judge) matchTool(p *rules.Program, c shell.Command) {

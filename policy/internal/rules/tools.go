@@ -26,6 +26,9 @@ type Tools struct {
 	// Modules lists the tools that python -m starts. Any other module is the
 	// project's own, whatever program shares its name.
 	Modules Words
+	// Hosts lists the debuggers and profilers, which run the script or module that
+	// follows among their arguments in their own process.
+	Hosts Words
 	// Setups lists the commands that print settings for a shell to evaluate.
 	Setups []List
 }
@@ -87,6 +90,20 @@ func (t *Tools) live(arg string) bool {
 		}
 	}
 	return t.Live.Matches(arg) || strings.Contains(arg, "://") && !parseAddress(arg).loopback()
+}
+
+// Hosted returns the script or module that a debugger or profiler runs, with its
+// arguments, or nil.
+func (t *Tools) Hosted(args []string) []string {
+	if !t.Hosts.Has(BaseName(args[0])) {
+		return nil
+	}
+	for i := 1; i < len(args); i++ {
+		if args[i-1] == "-m" || strings.HasSuffix(args[i], ".py") {
+			return args[i:]
+		}
+	}
+	return nil
 }
 
 // PrintsSetup reports whether a command prints settings for a shell to evaluate.

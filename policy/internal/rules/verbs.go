@@ -17,7 +17,8 @@ type Verbs struct {
 	// 12`, where a sure verb and its object follow. Otherwise no subcommand does.
 	Nouns Words
 	// Belongings are things that a tool keeps in the workspace, such as its cache.
-	Belongings Words
+	// A command that has one of Elsewhere is about those of a service.
+	Belongings, Elsewhere Words
 
 	// Options destroy something, and the value of one of Actions is a verb.
 	Options, Actions Words
@@ -42,8 +43,7 @@ func (v *Verbs) subcommands(args []string) []string {
 			continue
 		}
 		option, value, attached := strings.Cut(args[i], "=")
-		// In `lerna --stream run publish`, run is no value.
-		if !attached && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") && args[i+1] != "run" && !v.Switches.Has(option) {
+		if !attached && v.takesValue(option, args[i+1:]) {
 			i++
 			value = args[i]
 		}
@@ -54,19 +54,43 @@ func (v *Verbs) subcommands(args []string) []string {
 	return words
 }
 
+// takesValue guesses whether the first of the words after an option is its value.
+// It is not in `lerna --stream run publish`, or in `argo -k delete job`.
+func (v *Verbs) takesValue(option string, after []string) bool {
+	if len(after) == 0 || strings.HasPrefix(after[0], "-") || after[0] == "run" || v.Switches.Has(option) {
+		return false
+	}
+	hasObject := len(after) > 1 && !strings.HasPrefix(after[1], "-")
+	return !hasObject || v.Prose.Has(option) || !v.sure(after[0][strings.LastIndexByte(after[0], '.')+1:])
+}
+
+// isNoun reports whether the first of the words names a kind of thing, although it
+// is or begins with a verb, as in `run delete 12` and `ssh-key rm laptop`.
+func (v *Verbs) isNoun(words []string, last string) bool {
+	if len(words) < 2 || words[1] == last {
+		return false
+	}
+	if v.Nouns.Has(words[0]) {
+		return v.sure(words[1])
+	}
+	first, _, compound := strings.Cut(words[0], "-")
+	return compound && v.Harmless.Has(first) && v.destructive(words[1])
+}
+
 // destroys reports whether a tool's subcommand, an option or its very name says
 // that it destroys something. For a project's own program, only a sure verb or an
 // option does.
 func (v *Verbs) destroys(name string, args []string, own bool) bool {
 	words := v.subcommands(args)
+	belongs := func(names ...string) bool {
+		return slices.ContainsFunc(names, v.Belongings.Has) && !slices.ContainsFunc(args, v.namesElsewhere)
+	}
 	for i, word := range words {
-		if v.Nouns.Has(word) {
-			if i+1 < len(words) && v.sure(words[i+1]) && words[i+1] != args[len(args)-1] {
-				continue
-			}
-			if !v.Harmless.Has(word) {
-				break
-			}
+		if v.isNoun(words[i:], args[len(args)-1]) {
+			continue
+		}
+		if v.Nouns.Has(word) && !v.Harmless.Has(word) {
+			break
 		}
 		parts := nameParts(word)
 		// The kind of thing stands before the verb or, if that is first, after it.
@@ -76,13 +100,13 @@ func (v *Verbs) destroys(name string, args []string, own bool) bool {
 		}
 		switch {
 		case len(parts) == 0:
-		case v.harmless(word, parts), i == 0 && v.ownsAny(parts):
+		case v.harmless(word, parts), i == 0 && belongs(parts...):
 			return false
 		case slices.ContainsFunc(parts, v.sure):
-			return i > 0 || !v.Belongings.Has(kind)
+			return i > 0 || !belongs(kind)
 		case slices.ContainsFunc(parts, v.Likely.Has):
 			hasObject := len(args) > 1 || len(parts) > 1
-			return !own && hasObject && !v.ownsAny(parts) && !v.Belongings.Has(kind)
+			return !own && hasObject && !belongs(parts...) && !belongs(kind)
 		}
 	}
 	return slices.ContainsFunc(args, v.destructiveOption) || !own && len(args) > 0 && slices.ContainsFunc(nameParts(name), v.sure)
@@ -92,7 +116,11 @@ func (v *Verbs) sure(word string) bool {
 	return v.Sure.Has(word) && !v.Harmless.Has(word) && !strings.ContainsAny(word, "-_./")
 }
 
-func (v *Verbs) ownsAny(words []string) bool { return slices.ContainsFunc(words, v.Belongings.Has) }
+func (v *Verbs) destructive(word string) bool { return v.sure(word) || v.Likely.Has(word) }
+
+func (v *Verbs) namesElsewhere(arg string) bool {
+	return slices.ContainsFunc(nameParts(arg), v.Elsewhere.Has)
+}
 
 // harmless finds the verb at the start of list-deletions, and at the end of apps:list.
 func (v *Verbs) harmless(word string, parts []string) bool {
