@@ -30,6 +30,7 @@ func TestMCPOutputIsWhatAModelNeeds(t *testing.T) {
 		_, tail, _ := strings.Cut(rest, "\n")
 		equal(t, "both ends", strings.HasPrefix(head, "1\n2\n") && strings.HasSuffix(tail, "\n400000\n"), true)
 		equal(t, "what lies between", r.number("omitted")+len(head)+len(tail), r.number("next"))
+		equal(t, "what is left out", r.number("skipped"), r.number("omitted"))
 	}
 
 	left := exec("(until test -e go; do sleep .05; done; echo late; touch lived; exec sleep 300) & echo started", false)

@@ -70,8 +70,11 @@ func (j *job) apply(file []byte) (edited []byte, count int, err error) {
 		if err != nil {
 			return nil, 0, err
 		}
+		if len(part.secrets) > 0 && len(j.labels.Find(file[part.from:part.to])) > 0 {
+			return nil, 0, errTwoLabels
+		}
 		text := part.before + j.New + part.after
-		if strings.Contains(j.Old, "\r\n") || !strings.Contains(j.New, "\r\n") { // or else the edit is about them
+		if !j.changesEndings() {
 			text = withEndings(withLF(text), string(file[part.from:part.to]), v.endingNear(part.from))
 		}
 		if text, err = part.withSecrets(text); err != nil {
@@ -92,6 +95,11 @@ func (j *job) apply(file []byte) (edited []byte, count int, err error) {
 		return nil, 0, errorf(Invalid, "old is in the file more than once, overlapping itself; add text around it to make it unique")
 	}
 	return append(edited, file[done:]...), count, nil
+}
+
+// changesEndings reports whether New has its line endings on purpose.
+func (j *job) changesEndings() bool {
+	return withLF(j.Old) == withLF(j.New) || !strings.Contains(j.Old, "\r\n") && strings.Contains(j.New, "\r\n")
 }
 
 func whyMissing(text []byte, old string) string {

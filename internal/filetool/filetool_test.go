@@ -20,6 +20,7 @@ import (
 const (
 	token = "s3cr3t-t0ken-value"
 	key   = "first line\nsecond line"
+	pem   = "-----BEGIN KEY-----\nAAAAAAAAAAAAAAAAAAAA\nBBBBBBBBBBBBBBBBBBBB\n-----END KEY-----"
 )
 
 // workdir is a directory that requests are confined to.
@@ -56,7 +57,7 @@ func (w workdir) has(name, want string) {
 
 func (w workdir) send(r Request, content io.Reader) Answer {
 	w.Helper()
-	r.Confined, r.MaxBytes, r.Secrets = true, cmp.Or(r.MaxBytes, 32<<10), map[string][]byte{"TOKEN": []byte(token), "KEY": []byte(key)}
+	r.Confined, r.MaxBytes, r.Secrets = true, cmp.Or(r.MaxBytes, 32<<10), map[string][]byte{"TOKEN": []byte(token), "KEY": []byte(key), "PEM": []byte(pem)}
 	var in, out bytes.Buffer
 	_ = Send(&in, r, content) // content that fails leaves the request cut off
 	failed := Serve(w.dir, &in, &out)
@@ -96,6 +97,7 @@ func TestAnEditKeepsWhatItDoesNotTouch(t *testing.T) {
 		{"a\nb\r\n", "b", "b\nc", "a\nb\r\nc\r\n"},
 		{"a\r\r\nb\rc\n", "c", "d", "a\r\r\nb\rd\n"},
 		{"a\nb\n", "a\n", "a\r\n", "a\r\nb\n"},
+		{"a\r\nb\r\n", "a\r\nb\r\n", "a\nb\n", "a\nb\n"},
 		{"\ufeffa\ncaf\xe9\nb", "b", "$1 \\1", "\ufeffa\ncaf\xe9\n$1 \\1"},
 		{"T=" + token + "\nD=0\n", "D=0", "D=1", "T=" + token + "\nD=1\n"},
 		{"T=" + token + "\r\nD=0\r\n", "T=[redacted:TOKEN]\nD=0", "D=1\nT=\"[redacted:TOKEN]\"", "D=1\r\nT=\"" + token + "\"\r\n"},
@@ -114,6 +116,8 @@ func TestAnEditKeepsWhatItDoesNotTouch(t *testing.T) {
 		t.Errorf("replaced %d", n)
 	}
 	w.has("f", "y\r\nz\r\n"+token+"y\nz\ny\nz")
+	w.do(Request{Op: Edit, Path: "f", Old: "\r\n", New: "\n", All: true})
+	w.has("f", "y\nz\n"+token+"y\nz\ny\nz")
 }
 
 func TestAnEditThatIsRefusedChangesNothing(t *testing.T) {
@@ -130,6 +134,28 @@ func TestAnEditThatIsRefusedChangesNothing(t *testing.T) {
 	} {
 		w.refuses(Request{Op: Edit, Path: "f", Old: c[0], New: c[1]}, c[2])
 	}
+	w.has("f", file)
+}
+
+func TestAnIndentedSecretIsHiddenAndKept(t *testing.T) {
+	indented := strings.ReplaceAll("key: |\n"+pem, "\n", "\n  ")
+	const shown = "  [redacted:PEM]\n  [redacted:PEM]\n"
+	w := newWorkdir(t, "f", indented)
+	if got := w.do(Request{Op: Read, Path: "f"}).Text; !strings.Contains(got, shown) {
+		t.Errorf("read %q", got)
+	}
+	if got := w.do(Request{Op: Search, Pattern: "AAAA"}); strings.Contains(fmt.Sprint(got), "AAAA") {
+		t.Errorf("found %+v", got)
+	}
+	w.refuses(Request{Op: Edit, Path: "f", Old: shown, New: "  [redacted:PEM]\n"}, "a part of")
+	w.do(Request{Op: Edit, Path: "f", Old: shown, New: strings.ReplaceAll(shown, "  ", "\t")})
+	w.has("f", strings.NewReplacer("  A", "\tA", "  B", "\tB").Replace(indented))
+}
+
+func TestASecretDoesNotTakeThePlaceOfALabelInTheFile(t *testing.T) {
+	const file, shown = "# [redacted:TOKEN]\nT=" + token, "# [redacted:TOKEN]\nT=[redacted:TOKEN]"
+	w := newWorkdir(t, "f", file)
+	w.refuses(Request{Op: Edit, Path: "f", Old: shown, New: "#" + shown}, "edit the two places apart")
 	w.has("f", file)
 }
 
@@ -162,8 +188,10 @@ func TestAWriteKeepsTheFile(t *testing.T) {
 	w.has("dos", "\ufeffb\r\nc\r\n")
 	w.do(Request{Op: Put, Path: "dos"}, "b\n\x00")
 	w.has("dos", "b\n\x00")
-	w.do(Request{Op: Write, Path: "dos"})
-	w.has("dos", "")
+	w.refuses(Request{Op: Write, Path: "dos"}, "binary", "text")
+	w.refuses(Request{Op: Write, Path: "made"}, "NUL", "a\x00")
+	w.do(Request{Op: Write, Path: "made"})
+	w.has("made", "")
 	w.refuses(Request{Op: Write, Path: "latin"}, "not UTF-8", "caf\ufffd!")
 }
 

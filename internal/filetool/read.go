@@ -22,13 +22,18 @@ const (
 // imageTypes are those that models take.
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
+var (
+	errUTF16  = errorf(Invalid, "it is UTF-16, which counts as binary; convert it to UTF-8 with a command such as iconv")
+	errBinary = errorf(Invalid, "it is a binary file; use a command such as file, strings or xxd for it")
+)
+
 // checkText refuses content that is not text.
 func checkText(content []byte) error {
 	switch {
 	case bytes.HasPrefix(content, []byte{0xff, 0xfe}), bytes.HasPrefix(content, []byte{0xfe, 0xff}):
-		return errorf(Invalid, "it is UTF-16, which counts as binary; convert it to UTF-8 with a command such as iconv")
+		return errUTF16
 	case bytes.IndexByte(content, 0) >= 0:
-		return errorf(Invalid, "it is a binary file; use a command such as file, strings or xxd for it")
+		return errBinary
 	}
 	return nil
 }

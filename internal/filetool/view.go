@@ -9,7 +9,11 @@ import (
 	"github.com/berth-ssh/berth/internal/redact"
 )
 
-var errSplitsSecret = errorf(Refused, "the edit would change a part of a [redacted:NAME], so nothing was changed; keep or replace all of it")
+var (
+	errSplitsSecret = errorf(Refused, "the edit would change a part of a [redacted:NAME], so nothing was changed; keep or replace all of it")
+	errTwoLabels    = errorf(Refused, "old has a [redacted:NAME] that hides a secret and one that is the file's own text, so nothing was changed; "+
+		"edit the two places apart")
+)
 
 // view is a file as an edit sees it: with labels for its secrets, and LF for CRLF.
 type view struct {
@@ -129,16 +133,20 @@ func (v *view) endingNear(at int) string {
 
 // withSecrets puts the part's secrets back in place of their labels. One whose label is left out altogether is removed.
 func (p part) withSecrets(text string) (string, error) {
+	restored := map[string]string{}
 	for i, h := range p.secrets {
 		label := h.label
 		if !strings.Contains(text, label) {
 			label = strings.ReplaceAll(label, "\n", "\r\n")
 		}
 		cut := i == 0 && p.before != "" || i == len(p.secrets)-1 && p.after != ""
-		if cut && !strings.Contains(text, label) {
+		// The lines of a secret have the same label, so there is no telling which of them were meant to stay.
+		other, some := restored[h.label]
+		if strings.Contains(text, label) {
+			text, restored[h.label] = strings.Replace(text, label, h.value, 1), h.value
+		} else if cut || some && other != h.value {
 			return "", errSplitsSecret
 		}
-		text = strings.Replace(text, label, h.value, 1)
 	}
 	return text, nil
 }

@@ -2,6 +2,7 @@ package filetool
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"os"
 	"slices"
@@ -22,7 +23,13 @@ func (j *job) write(content io.Reader) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	old, _ := j.load() // what cannot be read has no manner to keep
+	if bytes.IndexByte(text, 0) >= 0 {
+		return Answer{}, errorf(Invalid, "the content has a NUL byte, which makes it binary; write it with a command such as base64 -d")
+	}
+	old, err := j.load()
+	if errors.Is(err, errBinary) || errors.Is(err, errUTF16) { // what else cannot be read has no manner to keep
+		return Answer{}, err
+	}
 	if bytes.Contains(text, []byte("\ufffd")) && !utf8.Valid(old) {
 		return Answer{}, errorf(Refused, "it has bytes that are not UTF-8, which the \ufffd in the content would replace; edit the text around them instead")
 	}

@@ -35,7 +35,7 @@ type result struct {
 
 	Text    *string         `json:"text,omitempty" jsonschema:"output as a terminal would show it"`
 	Next    *int64          `json:"next,omitempty" jsonschema:"pass this as since, to go on with no gap and no repeat"`
-	Skipped int64           `json:"skipped,omitempty" jsonschema:"bytes before text that were left out or are no longer kept"`
+	Skipped int64           `json:"skipped,omitempty" jsonschema:"bytes of output that text lacks: the omitted ones, and any before it that are no longer kept"`
 	Omitted int64           `json:"omitted,omitempty" jsonschema:"bytes between the two ends in text, which terminal_read returns while they are kept"`
 	More    bool            `json:"more,omitempty"`
 	Matched *bool           `json:"matched,omitempty"`
@@ -78,7 +78,7 @@ func (r *result) explain(err error) {
 
 func (r *result) setReading(reading session.Reading) {
 	r.Text, r.Next, r.Skipped, r.More, r.Notes = &reading.Text, &reading.Next, reading.Skipped, reading.More, reading.Notes
-	r.Omitted = reading.Omitted
+	r.Omitted, r.Skipped = reading.Omitted, r.Skipped+reading.Omitted
 }
 
 // resultOf describes a session, and names a request for which one of its programs waits at the gate.

@@ -9,8 +9,11 @@ import (
 // Label is what stands in place of the secret of that name.
 func Label(name string) string { return "[redacted:" + name + "]" }
 
+// minLine is the length from which a line of a value is taken to be secret by itself.
+const minLine = 16
+
 // ForFile returns a set that also matches each value with \r\n for \n, and that gives each line of a value
-// a label of its own, so that the lines after it keep their numbers.
+// a label of its own, so that the lines after it keep their numbers. It matches long lines alone too, since files indent them.
 func (s *Set) ForFile() *Set {
 	if s == nil {
 		return nil
@@ -22,6 +25,13 @@ func (s *Set) ForFile() *Set {
 			ending = "\r\n"
 		}
 		f.add(c.value, c.label+strings.Repeat(ending+c.label, strings.Count(c.value, "\n")))
+	}
+	for _, c := range s.secrets {
+		for line := range strings.Lines(c.value) {
+			if line = strings.TrimSpace(line); len(line) >= minLine && !strings.HasPrefix(line, "-----") { // PEM's frame is public
+				f.add(line, c.label)
+			}
+		}
 	}
 	return f
 }
