@@ -5,6 +5,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func TestTheReport(t *testing.T) {
@@ -21,11 +22,12 @@ func TestTheReport(t *testing.T) {
 		s.stop(syscall.SIGKILL)
 		s.start()
 
-		rows := s.ssh("mia", "scratch-1", "berth report --json").objects()
+		since := time.Now().Add(-time.Hour).Format(time.RFC3339) // which both reports then print
+		rows := s.ssh("mia", "scratch-1", "berth report --json --since "+since).objects()
 		equal(t, "rows", len(rows), 1)
 		equal(t, "the totals", rows[0].values("user", "workspace", "commands", "failed", "refused", "files", "open_requests"), "coder|shop|2|1|1|2|1")
 		equal(t, "it has used the processor", rows[0]["cpu_seconds"].(float64) > 0, true)
-		text := s.berth("report").ok()
+		text := s.berth("report", "--since", since).ok()
 		contains(t, text, "coder in shop: 2 commands, 1 failed", "terraform destroy", rows[0].text("diff"), rows[0].text("undo"))
 		for _, line := range []string{"ran      touch a b", `\x1b[2J`, "failed   echo >a; exit 3", "refused  reboot"} {
 			equal(t, fmt.Sprintf("%q in\n%s\n", line, text), strings.Contains(text, line), journal)

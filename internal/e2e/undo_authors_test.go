@@ -15,12 +15,12 @@ func TestAnEditorsWorkIsNotThatOfTheAgentItStarted(t *testing.T) {
 	s.ssh("mia", "shop", "mkdir bin; echo old >mine").ok()
 	s.put("bin/claude", "#!/usr/bin/python3\nopen('theirs', 'w').write('1')\n"+untilGo)
 	s.put("bin/editor", "#!/usr/bin/python3\nimport subprocess\nagent = subprocess.Popen(['claude'], stdin=subprocess.DEVNULL)\ninput()\n"+
-		"open('mine', 'w').write('new')\nopen('/tmp/go', 'w')\nagent.wait()\n")
+		"open('mine', 'w').write('new')\nopen('/tmp/go', 'w')\nagent.wait()\nprint('still open')\ninput()\n")
 	shell := s.shell("mia")
-	shell.press("editor; echo back-$?\r")
+	shell.press("editor\r")
 	shell.expect("ready")
 	shell.press("\r")
-	shell.expect("back-0")
+	shell.expect("still open")
 	s.ssh("mia", "shop", "berth undo").fails(1, "cannot tell whose", "mine")
 }
 
