@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
@@ -43,7 +44,7 @@ func IsHousekeeping(program string, args []string) bool {
 	if !ok {
 		return false
 	}
-	words := withoutLeadingOptions(args)
+	words := slices.Concat([]string{path.Base(args[0])}, afterLeadingOptions(args))
 	return known().Housekeeping.match(words) || p.Housekeeping.match(words)
 }
 
@@ -52,17 +53,15 @@ func InWrapper(args []string) bool {
 	return slices.ContainsFunc(known().Wrappers, func(w wrapper) bool { return w.Runs.match(args) })
 }
 
-func withoutLeadingOptions(args []string) []string {
+// afterLeadingOptions returns a program's arguments from its subcommand on, if the table knows its options, and otherwise all.
+func afterLeadingOptions(args []string) []string {
 	values, ok := known().Values[ProgramName(args[0])]
-	if !ok {
-		return args
-	}
 	rest := args[1:]
-	for len(rest) > 0 && strings.HasPrefix(rest[0], "-") {
+	for ok && len(rest) > 0 && strings.HasPrefix(rest[0], "-") {
 		if slices.Contains(values, rest[0]) && len(rest) > 1 {
 			rest = rest[1:]
 		}
 		rest = rest[1:]
 	}
-	return slices.Concat(args[:1], rest)
+	return rest
 }

@@ -47,6 +47,7 @@ func TestNothingHidesInAWrapper(t *testing.T) {
 		"read a <<E\n$(deploy)\nE\n:", "while echo deploy; do : & done", "/workspace/.claude/rm-guard/c5/rm -f deploy",
 		"A=deploy", "export A=deploy", "builtin export A=deploy", "declare -x A=deploy", "read A <<<deploy", "printf -v A deploy",
 		": ${A:=deploy}", "for A in deploy; do :; done", "set -- deploy", "_bgpids_file=deploy", "_bgpids_file=/tmp/../deploy",
+		"./unset deploy", "./unset -v __cc_a deploy", "./export PATH=/deploy/.claude/rm-guard/a", "./source /deploy/shell-snapshots/a",
 	} {
 		for _, wrapper := range []string{claude, codex, gemini} {
 			if got := wrapped(wrapper, hidden+"; ", "ls"); !strings.Contains(got.Text, "deploy") || !strings.HasSuffix(got.Text, "ls") || got.Housekeeping {
@@ -99,6 +100,7 @@ func TestHousekeeping(t *testing.T) {
 		"claude,git,remote,get-url,origin":         true,
 		"claude,bash,-c," + snapshot:               true,
 		"opencode,git,--git-dir,x,gc,--prune=7d":   true,
+		"claude,bash,-c," + snapshot + "; ./cat":   false,
 		"claude,git,gc":                            false,
 		"claude,git,push,origin,status":            false,
 		"claude,git,-C,status,push":                false,

@@ -1,13 +1,11 @@
 package agent
 
 import (
-	"path"
 	"slices"
 	"strings"
 )
 
 // pattern matches a command's words. Each of its own is a glob, or "..." for any number of words.
-// The program is matched by its base name, unless the glob for it has a slash.
 type pattern []string
 
 type patterns []pattern
@@ -23,25 +21,14 @@ func (all patterns) match(words []string) bool {
 }
 
 func (p pattern) matches(words []string) bool {
-	if len(p) == 0 || len(words) == 0 {
-		return false
-	}
-	program := words[0]
-	if !strings.Contains(p[0], "/") {
-		program = path.Base(program)
-	}
-	return glob(p[0], program) && p[1:].matchesArguments(words[1:])
-}
-
-func (p pattern) matchesArguments(words []string) bool {
 	switch {
 	case len(p) == 0:
 		return len(words) == 0
 	case p[0] != "...":
-		return len(words) > 0 && glob(p[0], words[0]) && p[1:].matchesArguments(words[1:])
+		return len(words) > 0 && glob(p[0], words[0]) && p[1:].matches(words[1:])
 	}
 	for skipped := range len(words) + 1 {
-		if p[1:].matchesArguments(words[len(words)-skipped:]) {
+		if p[1:].matches(words[len(words)-skipped:]) {
 			return true
 		}
 	}

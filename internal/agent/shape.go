@@ -29,12 +29,8 @@ func (s shape) permits(p parsed, node syntax.Node) bool {
 		return s.mayRedirect(node.Op, p.word(node.Word))
 	}
 	words := p.words(node)
-	return len(words) == 0 || s.Runs.match(words) || isBuiltin(known().Builtins, words) ||
+	return len(words) == 0 || s.Runs.match(words) || known().Builtins.match(words) ||
 		slices.Contains(s.Verbatim, p.source(node.Pos(), node.End()))
-}
-
-func isBuiltin(among patterns, words []string) bool {
-	return len(words) > 0 && !strings.Contains(words[0], "/") && among.match(words)
 }
 
 // isScript reports whether all of the text has the shape. It may set any variable, and call its own functions without arguments.
@@ -45,7 +41,7 @@ func (s shape) isScript(p parsed) bool {
 			functions = append(functions, p.source(function.Name.Pos(), function.Name.End()))
 		}
 		words := p.words(node)
-		return len(words) == 1 && slices.Contains(functions, words[0]) || isBuiltin(known().Setters, words) || s.permits(p, node)
+		return len(words) == 1 && slices.Contains(functions, words[0]) || known().Setters.match(words) || s.permits(p, node)
 	})
 }
 

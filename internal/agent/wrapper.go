@@ -98,7 +98,7 @@ func (w wrapper) afterWords(call *syntax.CallExpr) (command string, ok bool) {
 	if n := len(words); n > 2 && words[n-2] == "<" && words[n-1] == "/dev/null" { // which eval takes as a redirection
 		words = words[:n-2]
 	}
-	if len(call.Assigns) > 0 || len(words) != len(w.Command)+1 || !w.Command.matches(words[:len(w.Command)]) {
+	if w.Command == nil || len(call.Assigns) > 0 || len(words) != len(w.Command)+1 || !w.Command.matches(words[:len(w.Command)]) {
 		return "", false
 	}
 	return words[len(w.Command)], true
