@@ -2,6 +2,7 @@ package container
 
 import (
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -53,8 +54,5 @@ func exitOf(process execnotify.Process, pidfd int) *Exit {
 		}
 		status = new(unix.WaitStatus(info.Exit_code))
 	}
-	if status.Signaled() {
-		return &Exit{Signal: status.Signal(), CoreDumped: status.CoreDump()}
-	}
-	return &Exit{Code: status.ExitStatus()}
+	return new(exitFrom(syscall.WaitStatus(*status)))
 }

@@ -124,10 +124,7 @@ func (c *Container) largest() (largest *Process) {
 // whole container's, so a process that succeeded is named only when nothing
 // else ran beside it. c.mu is held.
 func (c *Container) describeExit(p *Process, status syscall.WaitStatus) Exit {
-	exit := Exit{Code: status.ExitStatus()}
-	if status.Signaled() {
-		exit = Exit{Signal: status.Signal(), CoreDumped: status.CoreDump()}
-	}
+	exit := exitFrom(status)
 	switch {
 	case p.killedForPids:
 		exit.Limit, exit.KilledByLimit = c.pidsLimit(), true

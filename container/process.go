@@ -22,6 +22,13 @@ type Exit struct {
 	KilledByLimit bool
 }
 
+func exitFrom(status syscall.WaitStatus) Exit {
+	if status.Signaled() {
+		return Exit{Signal: status.Signal(), CoreDumped: status.CoreDump()}
+	}
+	return Exit{Code: status.ExitStatus()}
+}
+
 // Process is a started command and everything that it starts in turn. Close it when done with its streams.
 type Process struct {
 	// Closing Stdin sends the end of input, and closing Stdout gives the writer

@@ -20,7 +20,7 @@ type Command struct {
 func Read(program string, args []string) Command {
 	source, at := ShellReads(args)
 	if source != Text || at != len(args)-1 {
-		return Command{Housekeeping: IsHousekeeping(program, args), Args: args}
+		return Command{Housekeeping: isHousekeeping(program, args), Args: args}
 	}
 	p, ok := parse(args[at])
 	if !ok {
@@ -38,8 +38,8 @@ func Read(program string, args []string) Command {
 	return Command{Housekeeping: own, Text: args[at], Args: args}
 }
 
-// IsHousekeeping reports whether a well-known program is known to run these arguments for itself.
-func IsHousekeeping(program string, args []string) bool {
+// isHousekeeping reports whether a well-known program is known to run these arguments for itself.
+func isHousekeeping(program string, args []string) bool {
 	p, ok := known().Programs[program]
 	if !ok {
 		return false
@@ -55,7 +55,7 @@ func InWrapper(args []string) bool {
 
 // afterLeadingOptions returns a program's arguments from its subcommand on, if the table knows its options, and otherwise all.
 func afterLeadingOptions(args []string) []string {
-	values, ok := known().Values[ProgramName(args[0])]
+	values, ok := known().Values[programName(args[0])]
 	rest := args[1:]
 	for ok && len(rest) > 0 && strings.HasPrefix(rest[0], "-") {
 		if slices.Contains(values, rest[0]) && len(rest) > 1 {

@@ -12,7 +12,7 @@ func Identify(file string, args []string, resolve func(string) string, isAgent f
 	if len(args) == 0 {
 		return nameAt(file, isAgent)
 	}
-	paths := []string{ProgramName(args[0]), args[0], file}
+	paths := []string{programName(args[0]), args[0], file}
 	if script := scriptOf(args); script != "" {
 		paths = append(paths, script, resolve(script))
 	}
@@ -39,7 +39,7 @@ func nameAt(file string, isAgent func(name string) bool) string {
 // scriptOf returns the script or module that an interpreter is given, or "".
 func scriptOf(args []string) string {
 	interpreters := []string{"node", "nodejs", "bun", "deno", "python", "ruby", "perl"}
-	name := ProgramName(args[0])
+	name := programName(args[0])
 	if reads, _ := ShellReads(args); !slices.Contains(interpreters, strings.TrimRight(name, "0123456789.")) && (!isShell(name) || reads != Script) {
 		return ""
 	}

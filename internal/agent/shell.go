@@ -20,12 +20,12 @@ func isShell(name string) bool {
 	return slices.Contains([]string{"sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh", "nu"}, name)
 }
 
-// ProgramName takes the directory off a first argument, and the dash that marks a login shell.
-func ProgramName(arg string) string { return strings.TrimPrefix(path.Base(arg), "-") }
+// programName takes the directory off a first argument, and the dash that marks a login shell.
+func programName(arg string) string { return strings.TrimPrefix(path.Base(arg), "-") }
 
 // ShellReads returns the source of a program's commands, and the index of its first operand. There may be none at that index.
 func ShellReads(args []string) (source Source, operand int) {
-	if len(args) == 0 || !isShell(ProgramName(args[0])) {
+	if len(args) == 0 || !isShell(programName(args[0])) {
 		return Script, len(args)
 	}
 	for operand = 1; operand < len(args); operand++ {

@@ -32,7 +32,7 @@ func (w wrapper) explains(p parsed, part syntax.Node) bool {
 func (w wrapper) unwrap(p parsed) (text string, ok bool) {
 	parts := topLevel(p.Stmts)
 	at, command := w.find(p, parts)
-	if at < 0 || !w.signed(p) && w.Command != nil {
+	if at < 0 || w.Command != nil && !w.signed(p) {
 		return "", false
 	}
 	var left []string

@@ -60,7 +60,7 @@ func (p place) lockDirectory() (unlock func(), err error) {
 // that is found says nothing about a secret.
 func (j *job) apply(file []byte) (edited []byte, count int, err error) {
 	v, old := newView(file, j.secrets), withLF(j.Old)
-	done := 0
+	done, keepsEndings := 0, !j.changesEndings()
 	for from, to := range v.find(old) {
 		count++
 		if count > 1 && !j.All {
@@ -74,7 +74,7 @@ func (j *job) apply(file []byte) (edited []byte, count int, err error) {
 			return nil, 0, errTwoLabels
 		}
 		text := part.before + j.New + part.after
-		if !j.changesEndings() {
+		if keepsEndings {
 			text = withEndings(withLF(text), string(file[part.from:part.to]), v.endingNear(part.from))
 		}
 		if text, err = part.withSecrets(text); err != nil {

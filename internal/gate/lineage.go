@@ -24,6 +24,9 @@ const (
 	AgentText
 )
 
+// underAgent is the origin of an exec below an agent's program, by what the program that makes it reads.
+var underAgent = map[agent.Source]Origin{agent.Script: Agent, agent.Input: AgentShell, agent.Text: AgentText}
+
 // OriginOf walks up from the program that makes an exec, for as long as it finds shells that run no script.
 func OriginOf(starters iter.Seq[backend.Starter], agents []string) Origin {
 	// nearest is what the program that makes the exec reads. Text given with -c was judged when its shell started.
@@ -31,7 +34,7 @@ func OriginOf(starters iter.Seq[backend.Starter], agents []string) Origin {
 	isAgent := func(name string) bool { return slices.Contains(agents, name) }
 	for s := range starters {
 		if s.Marked || agent.Identify(s.File, s.Args, func(script string) string { return script }, isAgent) != "" {
-			return map[agent.Source]Origin{agent.Script: Agent, agent.Input: AgentShell, agent.Text: AgentText}[nearest]
+			return underAgent[nearest]
 		}
 		reads, _ := agent.ShellReads(s.Args)
 		if reads == agent.Script {

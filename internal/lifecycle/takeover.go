@@ -150,9 +150,10 @@ func (m *Manager) orphanGone(w *Workspace, cause *session.Cause) {
 func (m *Manager) closeInherited(name string) {
 	_ = m.Hooks.TakeOver(name, nil) // only a run can fail
 	for _, r := range m.Auditor.Inherited(name, "workspace.start") {
-		m.Auditor.AuditDeferred(r.Closing(session.Lost))
+		stopped := r.Closing(session.Lost)
+		m.Auditor.AuditDeferred(stopped)
 		if w := m.Find(name); w != nil {
-			m.noteStop(w, r.Closing(session.Lost))
+			m.noteStop(w, stopped)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -44,7 +43,7 @@ func (s *server) diff(ctx context.Context, in struct {
 	MaxBytes int  `json:"max_bytes,omitempty" jsonschema:"up to 131072; the default is 16384"`
 }) (result, error) {
 	request := workspace.Diff{From: in.From, To: in.To, Commands: in.Commands, Paths: in.paths(), Subroot: s.workdir, Contents: !in.Stat}
-	d, err := s.caller.Difference(ctx, request, maxRows, min(cmp.Or(max(in.MaxBytes, 0), usualText), maxText))
+	d, err := s.caller.Difference(ctx, request, maxRows, textLimit(in.MaxBytes, usualText))
 	if err != nil {
 		return result{}, err
 	}

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -80,7 +79,7 @@ func (s *server) useFile(ctx context.Context, request workspace.FileRequest) (fi
 			return filetool.Answer{}, fileResult{}, context.Cause(ctx)
 		}
 	}
-	request.Subroot, request.MaxBytes = s.workdir, min(cmp.Or(max(request.MaxBytes, 0), usualPage), maxText)
+	request.Subroot, request.MaxBytes = s.workdir, textLimit(request.MaxBytes, usualPage)
 	answer, err := s.caller.File(ctx, request)
 	r := fileResult{More: answer.More}
 	if answer.Remark != "" {

@@ -23,6 +23,9 @@ const (
 	maxRows   = 100
 )
 
+// textLimit is how many bytes of text a result may hold, given a call's max_bytes.
+func textLimit(asked, usual int) int { return min(cmp.Or(max(asked, 0), usual), maxText) }
+
 // result is what every tool but the file tools returns. The names are those of the commands' --json.
 type result struct {
 	ID       string `json:"id,omitempty" jsonschema:"the session's ID, or a new checkpoint's"`
@@ -77,8 +80,8 @@ func (r *result) explain(err error) {
 }
 
 func (r *result) setReading(reading session.Reading) {
-	r.Text, r.Next, r.Skipped, r.More, r.Notes = &reading.Text, &reading.Next, reading.Skipped, reading.More, reading.Notes
-	r.Omitted, r.Skipped = reading.Omitted, r.Skipped+reading.Omitted
+	r.Text, r.Next, r.More, r.Notes = &reading.Text, &reading.Next, reading.More, reading.Notes
+	r.Omitted, r.Skipped = reading.Omitted, reading.Skipped+reading.Omitted
 }
 
 // resultOf describes a session, and names a request for which one of its programs waits at the gate.

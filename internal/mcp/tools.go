@@ -141,7 +141,7 @@ func (s *server) read(_ context.Context, in struct {
 			reading, err = h.Screen()
 			reading.Text = strings.ToValidUTF8(reading.Text[:min(len(reading.Text), maxText)], "")
 		} else {
-			reading, err = h.Read(session.Query{Since: in.Since, Limit: min(cmp.Or(max(in.MaxBytes, 0), usualText), maxText), Plain: true})
+			reading, err = h.Read(session.Query{Since: in.Since, Limit: textLimit(in.MaxBytes, usualText), Plain: true})
 		}
 		return err
 	})

@@ -32,7 +32,7 @@ func (e exec) AfterExit(f func(*backend.Exit)) error {
 		if exit == nil {
 			f(nil)
 		} else {
-			f(&backend.Exit{Code: exit.Code, Signal: exit.Signal, CoreDumped: exit.CoreDumped})
+			f(new(translateExit(*exit)))
 		}
 	})
 }

@@ -59,10 +59,14 @@ func (p *process) UpdateNote(note []byte) error { return p.Renote(note) }
 
 func (p *process) Wait() (backend.Exit, error) {
 	exit, err := p.Process.Wait()
+	return translateExit(exit), translate(err)
+}
+
+func translateExit(exit container.Exit) backend.Exit {
 	return backend.Exit{
 		Code: exit.Code, Signal: exit.Signal, CoreDumped: exit.CoreDumped,
 		Limit: (*backend.LimitError)(exit.Limit), KilledByLimit: exit.KilledByLimit,
-	}, translate(err)
+	}
 }
 
 func (p *process) Effort() (e backend.Effort) {
