@@ -143,9 +143,19 @@ func (ch *channel) requestAgent() bool {
 	}
 	ch.agentRefusal = c.forwardAgent(ch.conn)
 	if ch.agentRefusal == nil {
-		ch.env["SSH_AUTH_SOCK"] = c.login.AgentSocket()
+		ch.env["SSH_AUTH_SOCK"] = workspace.AgentSocket(c.login.Connection())
 	}
 	return ch.agentRefusal == nil
+}
+
+// lendAgent returns nil unless the client's agent is forwarded.
+func (ch *channel) lendAgent() func(to string) (release func(), err error) {
+	if ch.env["SSH_AUTH_SOCK"] == "" {
+		return nil
+	}
+	return func(to string) (func(), error) {
+		return ch.connection.server.agents.serve(to, &agentServer{ch.connection, ch.conn})
+	}
 }
 
 func (ch *channel) resize(data []byte) bool {
@@ -188,7 +198,7 @@ func (ch *channel) start(request *ssh.Request) func() {
 	}
 	ch.console = console.New(console.Streams{
 		In: ch.input, Out: ch, Err: ch.Stderr(), Env: wanted.Env, Connected: c.ctx,
-		Present: ch.present, Decline: ch.declineInput, Go: ch.spawn,
+		Present: ch.present, Decline: ch.declineInput, Go: ch.spawn, LendAgent: ch.lendAgent(),
 	}, ch.terminal)
 	wanted.Terminal = ch.console.Terminal()
 	if wanted.Terminal != nil {

@@ -87,25 +87,6 @@ func (c *connection) listen(conn *ssh.ServerConn, requested payload.Endpoint) (p
 	return bound, nil
 }
 
-// forwardAgent makes sure of the one agent socket, which lasts as long as the connection.
-func (c *connection) forwardAgent(conn *ssh.ServerConn) error {
-	l := &c.listeners
-	_, err, _ := l.agentOpening.Do("", func() (any, error) {
-		if l.hasAgent() {
-			return nil, nil
-		}
-		listener, err := c.login.ListenForAgent(func(_ backend.Listener, socket backend.Conn) {
-			c.toClient(conn, "auth-agent@openssh.com", nil, socket)
-		})
-		if err == nil && !l.putAgent(listener) {
-			listener.Close()
-			return nil, errEnded
-		}
-		return nil, err
-	})
-	return err
-}
-
 // toClient carries a connection from inside the workspace to the client, within the limit on forwards.
 func (c *connection) toClient(conn *ssh.ServerConn, channelType string, opening []byte, socket backend.Conn) {
 	if !c.enter(&c.forwards, c.config.Limits.Forwards) {

@@ -1,11 +1,7 @@
 package sshd
 
 import (
-	"maps"
-	"slices"
 	"sync"
-
-	"golang.org/x/sync/singleflight"
 
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/sshd/internal/payload"
@@ -13,13 +9,10 @@ import (
 
 // listeners are one connection's, so no connection can cancel another's.
 type listeners struct {
-	// agentOpening makes the sessions that ask for the agent's socket at once share one.
-	agentOpening singleflight.Group
-
-	mu     sync.Mutex
-	remote map[payload.Endpoint]backend.Listener // by the port that was bound
-	agent  backend.Listener
-	closed bool
+	mu           sync.Mutex
+	remote       map[payload.Endpoint]backend.Listener // by the port that was bound
+	releaseAgent func()
+	closed       bool
 }
 
 func (l *listeners) count() int {
@@ -64,43 +57,31 @@ func (l *listeners) cancel(bound payload.Endpoint) bool {
 	return listener != nil
 }
 
-func (l *listeners) hasAgent() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.agent == nil {
-		return false
-	}
-	select {
-	case <-l.agent.Done(): // the workspace has stopped since
-		return false
-	default:
-		return true
-	}
-}
-
 // putAgent fails once the connection has ended.
-func (l *listeners) putAgent(listener backend.Listener) (ok bool) {
+func (l *listeners) putAgent(release func()) (replaced func(), ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.closed {
-		l.agent = listener
+	if l.closed {
+		return nil, false
 	}
-	return !l.closed
+	replaced, l.releaseAgent = l.releaseAgent, release
+	return replaced, true
 }
 
 func (l *listeners) closeAll() {
-	for _, listener := range l.takeAll() {
+	remote, releaseAgent := l.takeAll()
+	for _, listener := range remote {
 		listener.Close()
+	}
+	if releaseAgent != nil {
+		releaseAgent()
 	}
 }
 
-func (l *listeners) takeAll() []backend.Listener {
+func (l *listeners) takeAll() (remote map[payload.Endpoint]backend.Listener, releaseAgent func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	all := slices.Collect(maps.Values(l.remote))
-	if l.agent != nil {
-		all = append(all, l.agent)
-	}
-	l.remote, l.agent, l.closed = nil, nil, true
-	return all
+	remote, releaseAgent = l.remote, l.releaseAgent
+	l.remote, l.releaseAgent, l.closed = nil, nil, true
+	return remote, releaseAgent
 }

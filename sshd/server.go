@@ -35,6 +35,7 @@ type Server struct {
 	log        *slog.Logger
 	glider     *glider.Server
 	handshakes admission.Queue
+	agents     agentSockets
 
 	mu          sync.Mutex
 	connections map[*connection]bool // nil once closed
@@ -47,6 +48,7 @@ type connectionKey struct{}
 // New returns a server. version is announced to clients.
 func New(core *workspace.Core, commands commands, version string, log *slog.Logger) *Server {
 	s := &Server{core: core, commands: commands, log: log, connections: map[*connection]bool{}}
+	s.agents.all = map[string]*agentSocket{}
 	s.glider = &glider.Server{
 		// OpenSSH's client says that its reader has gone only to a server of this name.
 		Version:      "OpenSSH_compat_berth_" + strings.NewReplacer("-", "_", " ", "_").Replace(version),

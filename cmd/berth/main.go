@@ -1,5 +1,7 @@
 // The C library's resolver loads modules at run time, which a static binary cannot.
 //go:debug netdns=go
+// Go would listen with Multipath TCP. WSL's mirrored networking, and other tools that watch for TCP listeners, do not see those.
+//go:debug multipathtcp=0
 
 // Berth is an SSH server that hands out sandboxed workspace shells.
 package main

@@ -18,6 +18,7 @@ import (
 	"github.com/berth-ssh/berth/internal/backend/local"
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/heap"
+	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/state"
 	"github.com/berth-ssh/berth/internal/workspace"
 	"github.com/berth-ssh/berth/sshd"
@@ -30,6 +31,9 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 	signal.Notify(reloads, syscall.SIGHUP)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a log reader that goes away must not end the daemon
 
+	if os.Getenv("HOME") == "" { // as under most service managers; a registry's credentials are found through it
+		_ = os.Setenv("HOME", identity.HomeOf(os.Getuid()))
+	}
 	cfg, err := config.Load(source)
 	if err != nil {
 		return err

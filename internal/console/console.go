@@ -29,6 +29,8 @@ type Streams struct {
 	Present func() bool
 	// Go runs a goroutine that the door waits for, once In has ended.
 	Go func(func())
+	// LendAgent has the client's SSH agent answer the sessions of another connection, until release. It is nil unless one is forwarded.
+	LendAgent func(connection string) (release func(), err error)
 }
 
 // Target is what the client's signals and resizes are for.

@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,13 +26,17 @@ func Invoker() Account {
 	if account.UID != 0 || uidErr != nil || gidErr != nil || uid <= 0 {
 		return account
 	}
-	account.UID, account.GID = uid, gid
+	return Account{UID: uid, GID: gid, Home: cmp.Or(HomeOf(uid), account.Home)}
+}
+
+// HomeOf returns the home directory of an account on the host, or "".
+func HomeOf(uid int) string {
 	// os/user can crash a static binary, and /etc/passwd alone misses directory services.
 	entry, _ := exec.Command("getent", "passwd", strconv.Itoa(uid)).Output()
 	if fields := strings.Split(string(entry), ":"); len(fields) >= 7 {
-		account.Home = fields[5]
+		return fields[5]
 	}
-	return account
+	return ""
 }
 
 // Keys returns the account's ~/.ssh/*.pub, the files to give ssh for them, and why any was passed over.

@@ -43,7 +43,7 @@ func openArchive(path, tag string) (source, error) {
 		return source{}, errors.New("the archive's manifest and configuration list different layers")
 	}
 	for i, l := range layers {
-		from.layers[i].open = l.Uncompressed
+		from.layers[i].open = func(string) (io.ReadCloser, error) { return l.Uncompressed() }
 	}
 	from.size = info.Size()
 	return from, nil

@@ -19,7 +19,7 @@ func openDirectory(path, store string) (source, error) {
 	if below, err := filepath.Rel(path, store); err == nil && filepath.IsLocal(below) {
 		return source{}, errors.New("the directory holds berth's state, which no workspace may see; name one that holds only the image")
 	}
-	return source{layers: []layer{{open: func() (io.ReadCloser, error) {
+	return source{layers: []layer{{open: func(string) (io.ReadCloser, error) {
 		root, err := os.OpenRoot(path)
 		if err != nil {
 			return nil, err

@@ -20,7 +20,8 @@ const (
 
 // layer is one tar stream of an image.
 type layer struct {
-	open func() (io.ReadCloser, error)
+	// open may keep what it yields in downloads, a directory that a later pull can be given too.
+	open func(downloads string) (io.ReadCloser, error)
 	// blob is the digest of what open yields, and content that of the tar stream in it. Either is "" if the source states none.
 	blob, content string
 }
@@ -35,12 +36,16 @@ func verify(what, got, want string) error {
 }
 
 // unpack applies the layer and returns its content's digest. The digests are known only at the end, so after an error the tree must go.
-func (l layer) unpack(ctx context.Context, u *unpacker, fetched func(n int)) (string, error) {
-	stream, err := l.open()
+func (l layer) unpack(ctx context.Context, u *unpacker, downloads string, fetched func(n int)) (_ string, err error) {
+	stream, err := l.open(downloads)
 	if err != nil {
 		return "", err
 	}
-	defer stream.Close()
+	defer func() {
+		if cause := stream.Close(); err != nil && cause != nil { // what the unpacking made of it only distracts
+			err = cause
+		}
+	}()
 	blobSum, contentSum := sha256.New(), sha256.New()
 	blob := u.bounded(ctx, io.TeeReader(stream, blobSum), fetched)
 	plain, err := decompress(blob)

@@ -3,6 +3,7 @@ package image
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -33,7 +34,7 @@ func openLayout(path, tag string) (source, error) {
 			if err != nil {
 				return source{}, err
 			}
-			return manifested(img)
+			return manifested(img, func(blob v1.Descriptor, _ string) (io.ReadCloser, error) { return layout.Path(path).Blob(blob.Digest) })
 		}
 		if index, err = index.ImageIndex(chosen.Digest); err == nil {
 			err = verifyManifest(index, chosen)

@@ -14,6 +14,8 @@ const (
 	// maxLayers is well above the 127 that Docker allows.
 	maxLayers = 512
 	maxConfig = 8 << 20
+	// maxTries is how many requests in a row may bring nothing of a blob. Their pauses add up to half a minute.
+	maxTries = 8
 	// maxWindow is the memory that a zstd stream may ask for, as in zstd's own tool.
 	maxWindow = 128 << 20
 	// maxNames bounds the paths of one layer together, which are held in memory to apply its whiteouts.
@@ -30,11 +32,16 @@ type limits struct {
 	reserve int64
 	// stall is how long the source may send nothing.
 	stall time.Duration
+	// silence is how long one request for a blob may bring nothing. pause comes before the next, and doubles.
+	silence, pause time.Duration
 }
 
 // defaultLimits leave room for the largest images in common use, those with GPU toolkits.
 func defaultLimits() limits {
-	return limits{bytes: 64 << 30, entries: 2_000_000, reserve: 256 << 20, stall: 2 * time.Minute}
+	return limits{
+		bytes: 64 << 30, entries: 2_000_000, reserve: 256 << 20, stall: 2 * time.Minute,
+		silence: 20 * time.Second, pause: 250 * time.Millisecond,
+	}
 }
 
 // charge accounts for an entry before it is written.

@@ -103,7 +103,7 @@ func (s *Store) leave(p *pull) {
 func (s *Store) begin(ref Reference) *pull {
 	ctx, cancel := context.WithCancelCause(s.ctx)
 	p := &pull{cancel: cancel, done: make(chan struct{})}
-	p.stalled = time.AfterFunc(s.limits.stall, func() { cancel(fmt.Errorf("nothing arrived for %v", s.limits.stall)) })
+	p.stalled = time.AfterFunc(s.limits.stall, func() { cancel(fmt.Errorf("%w: nothing arrived for %v", errBroken, s.limits.stall)) })
 	s.pulls[ref.String()] = p
 	s.pulling.Go(func() {
 		defer close(p.done)
@@ -139,23 +139,44 @@ func (s *Store) fetch(ctx context.Context, ref Reference, p *pull) (_ Image, err
 	if err != nil {
 		return Image{}, err
 	}
-	p.total.Store(from.size)
-	for i, l := range from.layers {
-		digest, err := l.unpack(ctx, u, func(n int) {
-			p.fetched.Add(int64(n))
-			p.stalled.Reset(s.limits.stall)
-		})
-		if err != nil {
-			return Image{}, fmt.Errorf("layer %d of %d: %w", i+1, len(from.layers), err)
-		}
-		if from.id == "" {
-			from.id = digest
-		}
+	if err := s.unpack(ctx, ref.String(), &from, u, p); err != nil {
+		return Image{}, err
 	}
 	if err := settle(u.root); err != nil {
 		return Image{}, err
 	}
 	return s.commit(ref, from.id, u.root, tree{Size: u.bytes, Pulled: time.Now().UTC().Truncate(time.Second), Env: from.env})
+}
+
+// unpack applies every layer. It goes on from the downloads of the last pull of that name, and leaves its own if it breaks too.
+func (s *Store) unpack(ctx context.Context, name string, from *source, u *unpacker, p *pull) (err error) {
+	downloads := s.takePartial(name)
+	if downloads == "" {
+		if downloads, err = s.scratch(); err != nil {
+			return err
+		}
+	}
+	defer func() {
+		if err != nil && p.fetched.Load() > 0 && (errors.Is(err, errBroken) || errors.Is(context.Cause(ctx), errBroken)) {
+			err = errors.Join(err, s.leavePartial(name, downloads))
+		} else {
+			err = errors.Join(err, disk.RemoveTree(downloads))
+		}
+	}()
+	p.total.Store(from.size)
+	for i, l := range from.layers {
+		digest, err := l.unpack(ctx, u, downloads, func(n int) {
+			p.fetched.Add(int64(n))
+			p.stalled.Reset(s.limits.stall)
+		})
+		if err != nil {
+			return fmt.Errorf("layer %d of %d: %w", i+1, len(from.layers), err)
+		}
+		if from.id == "" {
+			from.id = digest
+		}
+	}
+	return nil
 }
 
 // settle opens a tree's top to every user of a workspace, and returns once all of it is on the disk.

@@ -42,8 +42,11 @@ func (s *Store) Remove(nameOrID string) ([]Image, error) {
 	})
 }
 
-// Prune removes every image that is neither in use nor among the names to keep.
+// Prune removes every image that is neither in use nor among the names to keep, and what broken pulls have left.
 func (s *Store) Prune(keep []string) ([]Image, error) {
+	if err := s.dropPartials(); err != nil {
+		return nil, err
+	}
 	return s.remove(func(all []Image) ([]Image, error) {
 		return slices.DeleteFunc(all, func(i Image) bool { return len(i.Workspaces) > 0 || slices.Contains(keep, i.Name) }), nil
 	})

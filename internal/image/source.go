@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"runtime"
 	"slices"
 	"strings"
@@ -33,7 +34,7 @@ func (s *Store) openSource(ctx context.Context, ref Reference) (source, error) {
 	case fromArchive:
 		return openArchive(ref.path, ref.tag)
 	}
-	return openRegistry(ctx, ref.remote)
+	return openRegistry(ctx, ref.remote, s.limits)
 }
 
 // configured starts a source from an image's configuration. The layers have only their content's digests, which that lists.
@@ -62,7 +63,7 @@ func configured(img v1.Image) (source, error) {
 }
 
 // manifested is the source for an image with a manifest, whose digest has been checked.
-func manifested(img v1.Image) (source, error) {
+func manifested(img v1.Image, open func(blob v1.Descriptor, downloads string) (io.ReadCloser, error)) (source, error) {
 	manifest, err := img.Manifest()
 	if err != nil {
 		return source{}, err
@@ -81,11 +82,8 @@ func manifested(img v1.Image) (source, error) {
 		return source{}, errors.New("the image's manifest and configuration list different layers")
 	}
 	for i, descriptor := range manifest.Layers {
-		blob, err := img.LayerByDigest(descriptor.Digest)
-		if err != nil {
-			return source{}, err
-		}
-		from.layers[i].open, from.layers[i].blob = blob.Compressed, descriptor.Digest.String()
+		from.layers[i].open = func(downloads string) (io.ReadCloser, error) { return open(descriptor, downloads) }
+		from.layers[i].blob = descriptor.Digest.String()
 		from.size += descriptor.Size
 	}
 	return from, nil

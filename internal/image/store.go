@@ -72,13 +72,14 @@ type Store struct {
 	// changing admits one change of the index and its file at a time. No pull or deletion happens under it.
 	changing sync.Mutex
 
-	mu    sync.Mutex
-	pulls map[string]*pull
+	mu       sync.Mutex
+	pulls    map[string]*pull
+	partials map[string]partial
 }
 
 // Open reads the store in dir, which the first pull makes.
 func Open(dir string) (*Store, error) {
-	s := &Store{dir: dir, limits: defaultLimits(), pulls: map[string]*pull{}}
+	s := &Store{dir: dir, limits: defaultLimits(), pulls: map[string]*pull{}, partials: map[string]partial{}}
 	x := &index{Trees: map[string]tree{}, Names: map[string]string{}, Uses: map[string]string{}}
 	data, err := os.ReadFile(filepath.Join(dir, indexFile))
 	if err == nil {
@@ -117,6 +118,7 @@ func (s *Store) sweep(x *index) error {
 func (s *Store) Close() {
 	s.endPulls()
 	s.pulling.Wait()
+	_ = s.dropPartials() // or else the next Open does
 }
 
 // endPulls takes the lock so that no pull begins afterwards.

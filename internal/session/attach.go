@@ -1,21 +1,19 @@
 package session
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"time"
 
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/console"
+	"github.com/berth-ssh/berth/internal/keyinput"
 )
 
-const (
-	// DetachKey is Ctrl-\. It is the program's in the client that opened the terminal.
-	DetachKey = 0x1c
-	// DetachKeyName is how messages spell it.
-	DetachKeyName = `Ctrl-\`
-)
+// DetachKeyName is how messages spell the detach key. It is the program's in the client that opened the terminal.
+const DetachKeyName = `Ctrl-\`
 
 // ErrDetached is for a client that left a terminal with the key.
 var ErrDetached = errors.New("detached")
@@ -30,8 +28,9 @@ func (s *Session) serveTerminal(ctx context.Context, con *console.Console, who T
 		defer context.AfterFunc(ctx, s.disconnect)()
 	}
 	con.Bind(s)
-	con.Go(func() { s.forwardKeys(con, who, nil) })
-	err := (&display{Viewer: v, con: con}).show(ctx, 0)
+	answers := s.keyboard.referee.Join()
+	con.Go(func() { s.forwardKeys(con, who, answers, nil) })
+	err := (&display{Viewer: v, con: con, answers: answers}).show(ctx, 0)
 	if err != nil && !s.Lasting {
 		s.disconnect()
 	}
@@ -95,10 +94,14 @@ func (s *Session) Attach(ctx context.Context, con *console.Console, visit Visit)
 	if visit.Frame != nil {
 		detach = nil
 	}
-	con.Go(func() { s.forwardKeys(con, who, detach) })
+	answers := s.keyboard.referee.Join()
+	con.Go(func() { s.forwardKeys(con, who, answers, detach) })
 
 	replay, next, dropped := v.log.Replay()
 	screen := &display{Viewer: v, con: con, mayLook: visit.MayLook, frame: visit.Frame, replayed: true}
+	if !visit.ReadOnly {
+		screen.answers = answers
+	}
 	if dropped > 0 && visit.Frame != nil {
 		visit.Frame.Skipped(dropped)
 	} else if dropped > 0 {
@@ -140,27 +143,48 @@ func (leave onlooker) Signal(string) error {
 }
 
 // forwardKeys runs until the client's input ends. With leave, the detach key calls that.
-func (s *Session) forwardKeys(con *console.Console, who Typist, leave context.CancelCauseFunc) {
+func (s *Session) forwardKeys(con *console.Console, who Typist, answers *keyinput.Answers, leave context.CancelCauseFunc) {
+	// Keys for a terminal that has ended, or from someone who may only look, are dropped.
+	send := func(keys []byte) {
+		if len(keys) == 0 {
+			return
+		}
+		if release, err := s.takeTurn(con.Connected, who); err == nil {
+			defer release()
+			_ = s.press(con.Connected, who, keys, false)
+		}
+	}
+	filter := keyinput.Filter{Detaches: leave != nil, Answers: answers}
+	flush := func() { send(filter.Flush()) }
 	buffer := make([]byte, 4<<10) // as much as a terminal takes
 	for {
-		n, err := con.Read(buffer)
-		keys, detach := buffer[:n], false
-		if leave != nil {
-			keys, _, detach = bytes.Cut(keys, []byte{DetachKey})
-		}
-		// Keys for a terminal that has ended, or from someone who may only look, are dropped.
-		if len(keys) > 0 {
-			if release, err := s.takeTurn(con.Connected, who); err == nil {
-				_ = s.press(con.Connected, who, keys, false)
-				release()
-			}
-		}
+		n, err := readOrElse(con, buffer, filter.Holding(), flush)
+		keys, detach := filter.Take(buffer[:n])
+		send(keys)
 		if detach {
 			leave(ErrDetached)
 			return
 		}
 		if err != nil {
+			flush()
 			return
 		}
 	}
+}
+
+// readOrElse calls late if the read takes longer than patience, unless that is 0. It returns when both have.
+func readOrElse(r io.Reader, p []byte, patience time.Duration, late func()) (int, error) {
+	if patience == 0 {
+		return r.Read(p)
+	}
+	done := make(chan struct{})
+	timer := time.AfterFunc(patience, func() {
+		defer close(done)
+		late()
+	})
+	n, err := r.Read(p)
+	if !timer.Stop() {
+		<-done
+	}
+	return n, err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth-ssh/berth/internal/console"
+	"github.com/berth-ssh/berth/internal/keyinput"
 )
 
 // noticeTime is how long a notice covers the top of the screen.
@@ -23,6 +24,8 @@ type display struct {
 	con     *console.Console
 	mayLook func() error
 	frame   Frame
+	// answers is nil for a client that cannot type.
+	answers *keyinput.Answers
 	// replayed means that the client's screen is all the terminal's, so a repaint takes nothing of theirs away.
 	replayed bool
 	// covered counts the rows that notices cover, until uncover.
@@ -77,6 +80,9 @@ func (d *display) copy(next int64) (written int64, skipped bool, err error) {
 	n, from := d.log.Read(buffer[:], next)
 	if from > next {
 		return 0, true, nil
+	}
+	if d.answers != nil {
+		d.answers.Show(buffer[:n], next, d.session.keyboard.attached.Load() > 1)
 	}
 	n, err = d.con.Out.Write(buffer[:n])
 	return int64(n), false, err

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/keyinput"
 	"github.com/berth-ssh/berth/internal/terminal"
 )
 
@@ -38,6 +39,7 @@ type keyboard struct {
 	size atomic.Pointer[backend.Size]
 	// attached counts the clients that can type, with the one that is Awaited.
 	attached atomic.Int32
+	referee  keyinput.Referee
 }
 
 func (s *Session) terminalRunning() error {

@@ -30,12 +30,12 @@ func (l *Login) Listen(network, address string, handle func(backend.Listener, ba
 	return l.listen(access.RemoteForward, network, address, handle)
 }
 
-// AgentSocket is where ListenForAgent listens.
-func (l *Login) AgentSocket() string { return "/tmp/ssh-agent." + l.Connection() }
+// AgentSocket is where the sessions of a connection look for its client's SSH agent.
+func AgentSocket(connection string) string { return "/tmp/ssh-agent." + connection }
 
-// ListenForAgent is Listen for the client's SSH agent.
-func (l *Login) ListenForAgent(handle func(backend.Listener, backend.Conn)) (backend.Listener, error) {
-	return l.listen(access.AgentForward, "unix", l.AgentSocket(), handle)
+// ListenForAgent is Listen for the client's SSH agent, at a connection's AgentSocket.
+func (l *Login) ListenForAgent(connection string, handle func(backend.Listener, backend.Conn)) (backend.Listener, error) {
+	return l.listen(access.AgentForward, "unix", AgentSocket(connection), handle)
 }
 
 func (l *Login) listen(kind, network, address string, handle func(backend.Listener, backend.Conn)) (listener backend.Listener, err error) {

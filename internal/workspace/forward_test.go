@@ -17,7 +17,7 @@ keys = ['permitopen="localhost:80",permitlisten="8080" {tunnel}']
 		r.Fails(coretest.Err(r.Login("coder", "shop").Dial("tcp", "localhost:80")), "may not forward")
 		r.Fails(coretest.Err(tunnel.Dial("tcp", "localhost:81")), "permitopen")
 		r.Fails(coretest.Err(tunnel.Listen("tcp", "localhost:8081", nil)), "permitlisten")
-		r.Fails(coretest.Err(tunnel.ListenForAgent(nil)), "ssh_agent = true")
+		r.Fails(coretest.Err(tunnel.ListenForAgent(tunnel.Connection(), nil)), "ssh_agent = true")
 		r.Equal("the workspace", r.Workspace("shop").State, "absent")
 
 		listener, err := tunnel.Listen("tcp", "localhost:8080", nil)

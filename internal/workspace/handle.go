@@ -175,5 +175,17 @@ func (h *Handle) Attach(ctx context.Context, con *console.Console, readOnly bool
 	if notice := journalNotice(e); notice != "" {
 		visit.Greeting = append(visit.Greeting, notice)
 	}
+	if con.LendAgent != nil && !readOnly && h.openedOverSSHByCaller() {
+		release, err := con.LendAgent(e.Open.Connection)
+		if err != nil {
+			visit.Greeting = append(visit.Greeting, "this terminal cannot reach your SSH agent: "+err.Error())
+		} else {
+			defer release()
+		}
+	}
 	return e.Attach(ctx, con, visit)
+}
+
+func (h *Handle) openedOverSSHByCaller() bool {
+	return h.entry.Open.Connection != "" && h.User == h.caller.Name() && h.Workspace == h.caller.Workspace()
 }

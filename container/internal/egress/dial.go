@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/berth-ssh/berth/internal/netrule"
 )
@@ -19,9 +18,7 @@ import (
 const maxProxyAnswer = 8 << 10
 
 // dial opens a route that has been judged. What is not public is near, and so is not the proxy's to carry.
-func (p *Policy) dial(ctx context.Context, to route, own []netip.Addr, patience time.Duration) (*net.TCPConn, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
+func (p *Policy) dial(ctx context.Context, to route, own []netip.Addr) (*net.TCPConn, error) {
 	host := to.name
 	if to.address.IsValid() {
 		host = to.address.Unmap().String()

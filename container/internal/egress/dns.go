@@ -62,13 +62,25 @@ func (q query) reply(code dnsmessage.RCode, address netip.Addr) ([]byte, error) 
 		},
 		Questions: []dnsmessage.Question{q.question},
 	}
-	if address.IsValid() {
-		message.Answers = []dnsmessage.Resource{{
-			Header: dnsmessage.ResourceHeader{Name: q.question.Name, Class: dnsmessage.ClassINET, TTL: answerTTL},
-			Body:   &dnsmessage.AResource{A: address.As4()},
-		}}
+	header := dnsmessage.ResourceHeader{Name: q.question.Name, Class: dnsmessage.ClassINET, TTL: answerTTL}
+	switch {
+	case address.Is4():
+		message.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AResource{A: address.As4()}}}
+	case address.Is6():
+		message.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AAAAResource{AAAA: address.As16()}}}
 	}
 	return message.Pack()
+}
+
+// loopback answers for localhost and every name below it, which mean the workspace itself (RFC 6761, section 6.3).
+func (q query) loopback() (address netip.Addr, ok bool) {
+	switch q.question.Type {
+	case dnsmessage.TypeA:
+		address = loopbacks()[0]
+	case dnsmessage.TypeAAAA:
+		address = loopbacks()[1]
+	}
+	return address, strings.HasSuffix("."+q.name, ".localhost")
 }
 
 func (g *Gateway) takeQuery(socket *net.UDPConn) error {
@@ -85,6 +97,10 @@ func (g *Gateway) takeQuery(socket *net.UDPConn) error {
 		if reply, err := q.reply(code, address); err == nil {
 			_, _ = socket.WriteToUDPAddrPort(reply, from) // the asker tries again
 		}
+	}
+	if address, ok := q.loopback(); ok {
+		answer(dnsmessage.RCodeSuccess, address)
+		return nil
 	}
 	p := g.policy.Load()
 	switch code, lookUp := g.screen(p, q); {
@@ -146,12 +162,25 @@ func (p *Policy) resolve(ctx context.Context, name string) ([]netip.Addr, error)
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	// The last dot keeps the host's search domains out: with them, another name than the listed one would be looked up.
-	addresses, err := p.resolver().LookupNetIP(ctx, "ip", name+".")
+	addresses, err := lookUpDotless(ctx, name)
+	if err != nil {
+		// The last dot keeps the host's search domains out: with them, another name than the listed one would be looked up.
+		addresses, err = p.resolver().LookupNetIP(ctx, "ip", name+".")
+	}
 	if err == nil && len(addresses) == 0 {
 		err = &net.DNSError{IsNotFound: true}
 	}
+	addresses = alternate(addresses)
 	return slices.Clone(addresses[:min(len(addresses), maxAddresses)]), err
+}
+
+// lookUpDotless looks only in the host's /etc/hosts, where Go finds a name of one label only without a last dot.
+func lookUpDotless(ctx context.Context, name string) ([]netip.Addr, error) {
+	if strings.Contains(name, ".") {
+		return nil, errors.ErrUnsupported
+	}
+	noServer := func(context.Context, string, string) (net.Conn, error) { return nil, errors.ErrUnsupported }
+	return (&net.Resolver{PreferGo: true, Dial: noServer}).LookupNetIP(ctx, "ip", name)
 }
 
 // resolver is Go's own, since the C library's does not work in a static binary.

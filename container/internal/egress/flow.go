@@ -15,20 +15,15 @@ import (
 	"github.com/berth-ssh/berth/internal/netrule"
 )
 
-const (
-	// freshFor is how long a connection uses the addresses of the last lookup.
-	freshFor    = 30 * time.Second
-	dialTimeout = 30 * time.Second
-	// nextAddressAfter is how long an address gets if the name has another.
-	nextAddressAfter = 3 * time.Second
-)
+// freshFor is how long a connection uses the addresses of the last lookup.
+const freshFor = 30 * time.Second
 
 var errRefused = errors.New("the policy refuses this connection")
 
 // flow is one connection of a workspace.
 type flow struct {
 	cut context.CancelFunc
-	// The gateway's mutex guards these. route is nil until an address is chosen.
+	// The gateway's mutex guards these. route is nil until an address has answered.
 	route *route
 	own   []netip.Addr
 }
@@ -109,25 +104,20 @@ func (g *Gateway) connect(ctx context.Context, f *flow, target netip.AddrPort) (
 		g.denials.add(p.refusal(first, own))
 		return nil, errRefused
 	}
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	for i, to := range routes {
-		patience := dialTimeout
-		if i < len(routes)-1 {
-			patience = nextAddressAfter
-		}
-		if !g.commit(f, to, own) {
+	outside, to, err := race(ctx, routes, func(ctx context.Context, to route) (*net.TCPConn, error) {
+		if !g.policy.Load().allows(to, own) {
 			return nil, errRefused
 		}
-		var outside *net.TCPConn
-		if outside, err = p.dial(ctx, to, own, patience); err == nil {
-			return outside, nil
-		}
-	}
+		return p.dial(ctx, to, own)
+	})
 	if errors.Is(err, errProxy) {
 		g.denials.add(Refusal{Host: g.hostOf(target.Addr()), Port: target.Port(), Reason: ProxyFailed})
 	}
-	return nil, err
+	if err == nil && !g.commit(f, to, own) {
+		reset(outside)
+		return nil, errRefused
+	}
+	return outside, err
 }
 
 // commit judges again under the mutex, so that a reload either refuses this route or finds it.
