@@ -68,6 +68,10 @@ func (c *Container) adopt(ctx context.Context, home string) error {
 	if err := c.connect(ctx); err != nil {
 		return err
 	}
+	c.runtime.noteProcessors(c.name, c.record.Processors)
+	if c.record.Etc != nil && !c.foreign {
+		c.etc = c.runtime.mirror(c.name, *c.record.Etc)
+	}
 	if c.runtime.noCgroups != (c.record.PIDNamespace != 0) {
 		return errors.New("only one of the two daemons has cgroups; start this one as the last was started")
 	}

@@ -3,6 +3,7 @@ package container
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -40,6 +41,10 @@ type Spec struct {
 	FirstID int
 	// Hide lists host paths that must not be seen even if the image holds them.
 	Hide []string
+	// HostEtc lists files and directories below the host's /etc to show, if others may read them.
+	HostEtc []string
+	// MachineID is 32 hexadecimal digits. Without one, each start makes one up.
+	MachineID string
 
 	Image Image
 	// System is a host directory for installed packages and their downloads, as safe from containers as Home.
@@ -79,6 +84,10 @@ type record struct {
 	// PIDNamespace is the inode of that, and is set only for a container without cgroups.
 	PIDNamespace uint64 `json:"pid_namespace,omitempty"`
 	GuestPID     int    `json:"guest_pid"`
+	// Etc is nil on an image. Earlier releases set neither it nor HasRun, which says that /run is writable.
+	Etc        *etcPlan `json:"etc,omitempty"`
+	HasRun     bool     `json:"has_run,omitempty"`
+	Processors []int    `json:"processors,omitempty"`
 }
 
 // readRecord reads the record in a container's directory.
@@ -118,6 +127,9 @@ func (r *Runtime) StartContext(ctx context.Context, spec Spec) (*Container, erro
 		if err := r.CanLimit("disk"); err != nil {
 			return nil, &SpecError{"its disk cannot be mounted: " + err.Error()}
 		}
+	}
+	if spec.MachineID == "" {
+		spec.MachineID = fmt.Sprintf("%.16x", sha256.Sum256([]byte(rand.Text())))
 	}
 	var expecting sync.WaitGroup
 	defer expecting.Wait()
@@ -162,10 +174,15 @@ func (c *Container) boot(ctx context.Context, spec Spec) (err error) {
 	if err := box.Exec(); err != nil {
 		return err
 	}
+	c.record.HasRun = !slices.Contains(c.record.MountPoints, wire.Run)
+	runDirs := c.runDirs() // while the guest starts
 	if err := c.connect(ctx); err != nil {
 		return err
 	}
-	if err := c.guest.Send(wire.Request{Enter: &wire.Enter{}}, tasks...); err != nil {
+	if err := c.guest.Send(wire.Request{Enter: &wire.Enter{Processors: c.record.Processors}}, tasks...); err != nil {
+		return err
+	}
+	if err := c.guest.Send(wire.Request{RunDirs: runDirs}); err != nil {
 		return err
 	}
 	if err := c.verifyMounts(l.expected); err != nil {
@@ -191,9 +208,11 @@ func (c *Container) create(ctx context.Context, spec Spec, l *layout) (*libconta
 	if err := c.layRoot(spec, l); err != nil {
 		return nil, fmt.Errorf("lay out the image: %w", err)
 	}
-	if err := c.layMounts(spec, l); err != nil {
+	if err := errors.Join(c.layMounts(spec, l), c.layProcessors(spec, l)); err != nil {
 		return nil, err
 	}
+	l.home = c.executable(l.home, "home")
+	layCommands(l)
 	config, env := sandbox(spec, *l, c.tree), guest.Environment()
 	if rootless() {
 		c.runtime.withoutRoot(config)

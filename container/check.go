@@ -14,6 +14,9 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/berth-ssh/berth/container/internal/launch"
+	"github.com/berth-ssh/berth/container/internal/mountns"
 )
 
 // Finding is the result of one check of the host.
@@ -51,6 +54,8 @@ func Examine(dir string) []Finding {
 		Finding{Check: "cpus", Lack: r.CanLimit("cpus"), Optional: true, Detail: "can be limited"},
 		Finding{Check: "disk", Lack: r.CanLimit("disk"), Optional: true, Detail: "can be limited"},
 		Finding{Check: "gate", Lack: r.try(spec, tryGate), Detail: "a trial container started, and its exec was held and refused"},
+		Finding{Check: "signals", Lack: checkRestart(), Optional: true, Detail: "none can fail a program's start"},
+		Finding{Check: "programs", Lack: checkPrograms(dir), Detail: "can be run from the state directory"},
 		Finding{Check: "network", Lack: r.try(spec, tryNetwork), Optional: true, Detail: "a trial container's connections were redirected"},
 		Finding{Check: "overlay", Lack: r.tryImage(spec, dir), Optional: true, Detail: "a trial container started from an image"},
 	)
@@ -101,6 +106,26 @@ func checkSeccomp() error {
 		return errors.New("this kernel has no seccomp user notification; use one built with CONFIG_SECCOMP_FILTER")
 	}
 	return nil
+}
+
+func checkRestart() error {
+	if launch.Restarts() {
+		return nil
+	}
+	return errors.New("a signal that comes just as a program starts can fail that start with EINTR (\"Interrupted system call\"); " +
+		"use a kernel with SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV, or see docs/compatibility.md")
+}
+
+// checkPrograms asks whether a home directory in dir can hold programs.
+func checkPrograms(dir string) error {
+	if !hasFlag(dir, unix.ST_NOEXEC) {
+		return nil
+	}
+	if !rootless() && mountns.Run(func() error { return mountns.Executable(dir, dir) }) == nil {
+		return nil
+	}
+	return errors.New("the state directory's file system is mounted noexec, so no program in /workspace or in an image can run; " +
+		"give berth another --state-dir, or run it with sudo")
 }
 
 // try starts a container for the length of test.

@@ -80,8 +80,9 @@ func (c *Container) Start(command Command) (*Process, error) {
 	if !validID(command.ID) {
 		return nil, fmt.Errorf("%q is not a process ID", command.ID)
 	}
+	c.refreshEtc()
 	var report *net.UnixConn
-	p, err := c.start(command.request(c.record.Image), func(p *Process) (theirs []int, err error) {
+	p, err := c.start(command.request(c.environment(command.Env)), func(p *Process) (theirs []int, err error) {
 		p.beginLaunch()
 		if command.Terminal == nil {
 			if theirs, err = p.openPipes(c.hostID(wire.UID), command.Merged); err != nil {
@@ -141,6 +142,8 @@ func (p *Process) awaitLaunch(socket *net.UnixConn, command Command) error {
 		return &DirError{command.Dir, cause}
 	case step == launch.Subroot:
 		return &DirError{command.Subroot, cause}
+	case step == launch.Gate && cause == unix.EBUSY:
+		return errGateTaken
 	case step == launch.Gate:
 		return fmt.Errorf("install the gate: %w", cause)
 	}
@@ -197,7 +200,7 @@ func (c *Container) register(p *Process, request *wire.Start) (group []int, err 
 	return group, err
 }
 
-func (command Command) request(image Image) *wire.Start {
+func (command Command) request(env map[string]string) *wire.Start {
 	plan := launch.Plan{Kind: launch.Command, Gated: command.Gated, Text: command.Text}
 	plan.Root, plan.Subroot, plan.Dir = command.Root, command.Subroot, command.Dir
 	if command.Shell != "" {
@@ -205,8 +208,6 @@ func (command Command) request(image Image) *wire.Start {
 	}
 	plan.Programs = append(plan.Programs, "/bin/bash", "/bin/sh")
 
-	env := image.sessionVariables()
-	maps.Copy(env, command.Env)
 	switch {
 	case command.SFTP:
 		plan.Kind, plan.Programs = wire.SFTP, []string{"/proc/self/exe"}

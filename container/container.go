@@ -15,6 +15,7 @@ import (
 	"github.com/berth-ssh/berth/container/internal/cgroup"
 	"github.com/berth-ssh/berth/container/internal/execnotify"
 	"github.com/berth-ssh/berth/container/internal/wire"
+	"github.com/berth-ssh/berth/internal/hostetc"
 )
 
 const (
@@ -40,6 +41,8 @@ type Container struct {
 	init    *libcontainer.Process // nil when adopted: the guest is then not our child
 	done    chan struct{}
 	ledger  *execnotify.Ledger
+	// etc is nil on an image.
+	etc     *hostetc.Mirror
 	foreign bool
 	adopted []Adopted
 	// held counts the execs that wait for long.

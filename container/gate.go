@@ -31,6 +31,10 @@ const (
 const noUserNamespace = "berth: a program asked for a user namespace, to make a sandbox of its own. This workspace is a sandbox already, " +
 	"and allows none; turn the program's off, as with `codex --sandbox danger-full-access` or `chromium --no-sandbox`"
 
+// errGateTaken is the kernel's refusal of a second seccomp listener. WSL puts one on every process in its mirrored mode.
+var errGateTaken = &SpecError{"berth runs under another program's seccomp listener, so it cannot install its gate; " +
+	"on WSL, set networkingMode=nat in .wslconfig and run `wsl --shutdown`, and elsewhere start berth outside that sandbox"}
+
 // ErrInterrupted ends a hold that someone at a terminal has interrupted, as with Ctrl-C.
 var ErrInterrupted = errors.New("interrupted")
 

@@ -113,6 +113,7 @@ func (c *Container) awaitInstaller(ctx context.Context, process *libcontainer.Pr
 	case code := <-ended:
 		switch code {
 		case 0:
+			_ = c.guest.Send(wire.Request{RunDirs: c.runDirs()}) // if it has gone, nothing needs them
 			return c.syncPackages()
 		case exitNoManager:
 			return &SpecError{"its image has neither apt nor apk; an operator can set an `image` that has one of them, or the package"}
@@ -214,7 +215,7 @@ func (c *Container) installerSandbox(root, cache, network string) *configs.Confi
 	downloads := &configs.Mount{Device: "bind", Source: cache, Destination: rootfs.Cache, Flags: unix.MS_BIND | plain}
 	config := sandbox(spec, layout{root: root, mounts: []*configs.Mount{downloads}}, c.tree.Installer())
 	config.Mounts = slices.DeleteFunc(config.Mounts, func(m *configs.Mount) bool {
-		return m.Destination == wire.Home || m.Device == "sysfs" || m.Device == "cgroup"
+		return m.Destination == wire.Home || m.Destination == wire.Run || m.Device == "sysfs" || m.Device == "cgroup"
 	})
 	config.Readonlyfs = false
 	config.Namespaces.Add(configs.NEWNET, network)

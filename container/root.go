@@ -48,21 +48,16 @@ func readOnlyBind(source, destination string) *configs.Mount {
 // layRoot makes the container's root.
 func (c *Container) layRoot(spec Spec, l *layout) error {
 	l.root = c.path("root")
-	layer := rootfs.Layer{Dir: l.root, Hostname: spec.Name}
+	layer := rootfs.Layer{Dir: l.root, Hostname: spec.Name, MachineID: spec.MachineID, HostEtc: spec.HostEtc}
 	for _, m := range spec.Mounts {
 		layer.MountPoints = append(layer.MountPoints, m.At)
 	}
-	image := spec.Image.Root
-	switch {
-	case image == "" && !rootless():
-		return c.mountHost(spec, l, layer)
+	if !rootless() {
+		layer.Owner = spec.FirstID
+	}
+	switch image := spec.Image.Root; {
 	case image == "":
-		binds, err := rootfs.AroundHost(layer)
-		for _, path := range binds {
-			l.mounts = append(l.mounts, readOnlyBind(path, path))
-		}
-		l.hidden = rootfs.Exposed(spec.Hide, binds)
-		return err
+		return c.layHost(spec, l, layer)
 	case rootless():
 		binds, merges, err := rootfs.AroundImage(layer, image)
 		for _, path := range binds {
@@ -75,32 +70,77 @@ func (c *Container) layRoot(spec Spec, l *layout) error {
 		}
 		return err
 	}
-	layer.Dir, layer.Owner = c.path("layer"), spec.FirstID
-	if err := rootfs.OverImage(layer, image); err != nil {
+	layer.Dir = c.path("layer")
+	if err := rootfs.OverImage(layer, spec.Image.Root); err != nil {
 		return err
 	}
 	return c.overlay(spec, l, layer.Dir)
 }
 
-// mountHost makes the root of the host's own programs. It binds them itself, since runc spends a hundred system
-// calls on each mount to guard against links, and the layer has none that berth did not write.
-func (c *Container) mountHost(spec Spec, l *layout, layer rootfs.Layer) error {
-	if err := mountns.Tmpfs(c.path("host")); err != nil { // /run may be on a disk
+// layHost makes the root of the host's own programs. With root it binds them itself, since runc spends a
+// hundred system calls on each mount to guard against links, and the layer has none that berth did not write.
+func (c *Container) layHost(spec Spec, l *layout, layer rootfs.Layer) error {
+	etc, err := c.layEtc(spec)
+	if err != nil {
 		return err
 	}
-	l.root = c.path("host/root")
+	bind := func(source, at string) error {
+		l.mounts = append(l.mounts, readOnlyBind(source, at))
+		return nil
+	}
+	if !rootless() {
+		if err := mountns.Tmpfs(c.path("host")); err != nil { // /run may be on a disk, or forbid programs
+			return err
+		}
+		l.root = c.path("host/root")
+		bind = func(source, at string) error { return mountns.BindReadOnly(source, l.root+at) }
+	}
 	layer.Dir = l.root
-	binds, err := rootfs.AroundHost(layer)
+	binds, err := rootfs.AroundHost(layer, etc)
 	if err != nil {
 		return err
 	}
 	for _, path := range binds {
-		if err := mountns.BindReadOnly(path, l.root+path); err != nil {
+		if err := bind(path, path); err != nil {
 			return err
 		}
 	}
 	l.hidden = rootfs.Exposed(spec.Hide, binds)
-	return nil
+	return bind(c.executable(etc, "host-etc"), "/etc")
+}
+
+// executable returns where dir can be had with the right to run programs, which hardened
+// hosts deny to all of /var. If it cannot be, as without root, it returns dir, and doctor says so.
+func (c *Container) executable(dir, name string) string {
+	if rootless() || !hasFlag(dir, unix.ST_NOEXEC) || mountns.Executable(dir, c.path(name)) != nil {
+		return dir
+	}
+	return c.path(name)
+}
+
+// layCommands moves berth's commands to a file system of the container's own, if the root's forbids programs.
+func layCommands(l *layout) {
+	if hasFlag(l.root, unix.ST_NOEXEC) {
+		l.mounts = append(l.mounts, &configs.Mount{
+			Device: "tmpfs", Source: "tmpfs", Destination: filepath.Dir(Helper), Flags: plain | unix.MS_RDONLY, Data: "size=64k", Extensions: configs.EXT_COPYUP,
+		})
+	}
+}
+
+// runDirs names what the container's programs expect in /run.
+func (c *Container) runDirs() (dirs []string) {
+	if !c.record.HasRun {
+		return nil
+	}
+	if root, err := c.runtime.openGuest(c.name, "root", unix.O_PATH); err == nil {
+		defer root.Close()
+		dirs = rootfs.Root{File: root}.RunDirs()
+	}
+	if image, err := rootfs.Open(c.record.Image.Root); err == nil {
+		defer image.Close()
+		dirs = append(dirs, image.ShippedRunDirs()...)
+	}
+	return dirs
 }
 
 // overlay stacks the image, berth's layer and the installed packages.
@@ -120,7 +160,7 @@ func (c *Container) overlay(spec Spec, l *layout, layer string) error {
 	} else if err = clearSystem(spec, upper, work, cache); err == nil {
 		err = mountns.Overlay(l.root, upper, work, layer, mapped)
 	}
-	if err == nil && isReadOnly(l.root) { // what the kernel makes of a work directory that it cannot use
+	if err == nil && hasFlag(l.root, unix.ST_RDONLY) { // what the kernel makes of a work directory that it cannot use
 		err = unix.EROFS
 	} else if err != nil {
 		// A workspace must start on a full disk too, so that someone can free it.
@@ -143,9 +183,10 @@ func (c *Container) overlay(spec Spec, l *layout, layer string) error {
 	return nil
 }
 
-func isReadOnly(path string) bool {
+// hasFlag asks about the mount that path is on.
+func hasFlag(path string, flag int64) bool {
 	var stat unix.Statfs_t
-	return unix.Statfs(path, &stat) != nil || stat.Flags&unix.ST_RDONLY != 0
+	return unix.Statfs(path, &stat) == nil && stat.Flags&flag != 0
 }
 
 // clearSystem drops what the last container installed, unless that is to be kept. Downloads always stay.

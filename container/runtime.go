@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-ssh/berth/container/internal/cgroup"
 	"github.com/berth-ssh/berth/container/internal/volume"
+	"github.com/berth-ssh/berth/internal/hostetc"
 )
 
 // runRoot holds what lasts only as long as the containers do. It is apart from
@@ -26,10 +27,13 @@ type Runtime struct {
 	root      string
 	base      cgroup.Tree
 	noCgroups bool
+	etc       etcCopies
 
 	mu sync.Mutex
 	// live are the containers that have directories. The shared parent directories go with the last one.
 	live map[string]bool
+	// processors are those that each container with a CPU limit runs on.
+	processors map[string][]int
 }
 
 // NewRuntime returns the runtime that owner names, such as a state directory's
@@ -39,7 +43,8 @@ func NewRuntime(owner string) (*Runtime, error) { return FindRuntime(owner, nil)
 // FindRuntime is NewRuntime for an owner that is a directory, and may have been moved. It also finds containers that
 // were started under the earlier path, by the Name, Home and FirstID of those that the owner may have.
 func FindRuntime(owner string, known []Spec) (*Runtime, error) {
-	r := &Runtime{owner: owner, root: runRoot, live: map[string]bool{}}
+	r := &Runtime{owner: owner, root: runRoot, live: map[string]bool{}, processors: map[string][]int{}}
+	r.etc.host.Root, r.etc.shared = "/", map[string]*hostetc.Mirror{}
 	if err := r.findPlaces(); err != nil {
 		return nil, err
 	}
@@ -179,6 +184,7 @@ func (r *Runtime) destroy(name string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.live, name)
+	delete(r.processors, name)
 	if len(r.live) > 0 {
 		return nil
 	}

@@ -65,9 +65,10 @@ func sandbox(spec Spec, l layout, tree cgroup.Tree) *configs.Config {
 		{Device: "tmpfs", Source: "tmpfs", Destination: "/dev", Flags: noExec | unix.MS_RDONLY, Data: "mode=755,size=64k"},
 		{Device: "devpts", Source: "devpts", Destination: "/dev/pts", Flags: unix.MS_NOSUID | unix.MS_NOEXEC,
 			Data: fmt.Sprintf("newinstance,ptmxmode=0666,mode=0620,gid=5,max=%d", maxTerminals)},
-		// Files here count as memory. Full, the two still leave a quarter for a shell that can delete them.
+		// Files here count as memory. Full, the three and System V's segments still leave room for a shell that can delete them.
 		{Device: "tmpfs", Source: "shm", Destination: "/dev/shm", Flags: plain, Data: scratch(spec.Memory / 4)},
 		{Device: "tmpfs", Source: "tmpfs", Destination: "/tmp", Flags: plain, Data: scratch(spec.Memory / 2)},
+		{Device: "tmpfs", Source: "tmpfs", Destination: wire.Run, Flags: plain, Data: scratch(spec.Memory / 32)},
 		{Device: "bind", Source: l.home, Destination: wire.Home, Flags: unix.MS_BIND | plain},
 	}
 	mounts = append(mounts, l.mounts...)
@@ -90,7 +91,7 @@ func sandbox(spec Spec, l layout, tree cgroup.Tree) *configs.Config {
 		Sysctl: map[string]string{
 			"user.max_user_namespaces":            "0", // a new one would bring capabilities
 			"net.ipv4.ip_unprivileged_port_start": "0",
-			"kernel.shm_rmid_forced":              "1", // or a segment holds memory after its process is killed
+			"kernel.shmall":                       fmt.Sprint(spec.Memory / 8 / int64(os.Getpagesize())),
 			"user.max_inotify_instances":          inotifyShare("instances", 128),
 			"user.max_inotify_watches":            inotifyShare("watches", 8192),
 		},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/berth-ssh/berth/internal/hostetc"
 	"github.com/berth-ssh/berth/internal/names"
 )
 
@@ -21,6 +22,8 @@ type Filesystem struct {
 	// Disk is zero for no cap.
 	Disk     int64
 	Packages []string
+	// HostEtc are paths below the host's /etc, which the workspace sees too.
+	HostEtc []string
 }
 
 // Mount is a directory of the host in a workspace. Both paths are clean and absolute.
@@ -37,6 +40,8 @@ func (c *Config) filesystemFields(l *layer) fields {
 			func(w *Workspace, mounts []Mount) { w.Filesystem.Mounts = mounts }),
 		"disk": setting(l, func(v value) int64 { return v.sizeOrZero(leastDisk) },
 			func(w *Workspace, size int64) { w.Filesystem.Disk = size }),
+		"host_etc": setting(l, func(v value) []string { return parsedList(v, hostetc.ParseNamed) },
+			func(w *Workspace, paths []string) { w.Filesystem.HostEtc = paths }),
 		"packages": setting(l, func(v value) []string { return parsedList(v, parsePackage) },
 			func(w *Workspace, packages []string) { w.Filesystem.Packages = packages }),
 	}
@@ -117,4 +122,13 @@ func (c *Config) Tables() (tables []Table) {
 		tables = append(tables, t)
 	}
 	return tables
+}
+
+// HostEtc lists every path that some table names in host_etc.
+func (c *Config) HostEtc() (paths []string) {
+	for _, table := range c.Tables() {
+		paths = append(paths, table.Filesystem.HostEtc...)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/hostetc"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/state"
 )
@@ -71,6 +72,9 @@ func (in *invocation) checkConfig() error {
 		return fmt.Errorf("%s: %w", cmp.Or(cfg.File, cfg.StateDir), err)
 	}
 	warnings = append(warnings, users.Warnings()...)
+	for _, problem := range hostetc.Named(cfg.HostEtc()).Problems {
+		warnings = append(warnings, "host_etc: "+problem.Error())
+	}
 	if !in.json {
 		for _, warning := range warnings {
 			fmt.Fprintln(in.stderr, "berth: warning:", warning)

@@ -56,7 +56,7 @@ func Examine(ctx context.Context, source config.Source) []Result {
 	for _, err := os.Stat(near); err != nil && near != "/"; _, err = os.Stat(near) {
 		near = filepath.Dir(near)
 	}
-	results := append(containers(near), space(ctx, near, cfg.StateDir))
+	results := append(containers(near), etc(cfg), space(ctx, near, cfg.StateDir))
 	for _, address := range cfg.Listen {
 		results = append(results, port(address, cfg.StateDir))
 	}

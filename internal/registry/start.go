@@ -111,6 +111,8 @@ func StartError(log *slog.Logger, action string, run *lifecycle.Run, err error) 
 		return problem.Failed("%s is at %v; %s", workspace, limit, session.Remedy(limit))
 	}
 	switch ending := run.Ending(); {
+	case errors.As(err, new(*backend.UnmetError)):
+		return problem.Failed("nothing can run in %s: %v", workspace, err)
 	case errors.As(err, new(*backend.DirError)):
 		return err
 	case errors.Is(err, syscall.E2BIG):

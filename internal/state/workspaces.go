@@ -2,6 +2,7 @@ package state
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,6 +33,14 @@ type Workspace struct {
 	// FirstID starts its range of host uids and gids, which own its files.
 	FirstID int `json:"first_id"`
 }
+
+// MachineID is the workspace's own for as long as it exists, also when the state directory is restored elsewhere.
+func (w Workspace) MachineID() string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendln(nil, w.Name, w.Created.UnixNano(), w.FirstID)))
+}
+
+// Etc has the copies of the host's /etc that workspaces see. They are made again when missing.
+func (d *Dir) Etc() string { return d.join("etc") }
 
 // Home is the directory that a workspace sees as /workspace.
 func (d *Dir) Home(name string) string { return d.join(workspacesDir, name, homeDir) }

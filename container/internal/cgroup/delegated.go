@@ -30,8 +30,8 @@ func Delegated() (top Tree, ok bool) {
 	if top == "" || !top.Has("memory") || !top.Has("pids") {
 		return "", false
 	}
-	if top == Tree(own) { // a group that hands controllers down can hold no process itself
-		leaf := path.Join(top.dir(""), "berth-daemon")
+	if top == Tree(own) {
+		leaf := path.Join(top.dir(""), ownLeaf)
 		_ = os.Mkdir(leaf, 0o755)
 		_ = write(leaf, "cgroup.procs", int64(os.Getpid()))
 	}

@@ -33,7 +33,7 @@ const (
 	killTimeout = 30 * time.Second
 )
 
-// Check says why this host cannot hold containers, if it cannot.
+// Check readies this host to hold containers, or says why it cannot.
 func Check() error {
 	if !cgroups.IsCgroup2UnifiedMode() && !cgroups.IsCgroup2HybridMode() {
 		return errors.New("this host has no cgroup v2 tree; boot it with systemd.unified_cgroup_hierarchy=1")
@@ -44,6 +44,9 @@ func Check() error {
 	nothing := &cgroups.Resources{SkipDevices: true}
 	if manager, err := v1.NewManager(&cgroups.Cgroup{Resources: nothing}, map[string]string{}); err == nil {
 		_ = manager.Set(nothing)
+	}
+	if cgroups.IsCgroup2UnifiedMode() {
+		return vacateTop()
 	}
 	return nil
 }

@@ -124,11 +124,9 @@ func (g *guest) handle(c call) error {
 	case c.Forget != "":
 		g.forget(c.Forget)
 	case c.Enter != nil:
-		for _, tasks := range c.fds {
-			if _, err := unix.Write(tasks, []byte("0")); err != nil {
-				return os.NewSyscallError("enter the sessions' cgroup", err)
-			}
-		}
+		return enter(c.Enter, c.fds)
+	case c.RunDirs != nil:
+		makeRunDirs(c.RunDirs)
 	case c.Start != nil:
 		g.start(c)
 	case c.Signal != nil:

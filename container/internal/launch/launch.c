@@ -19,6 +19,9 @@
 #ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 #define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
 #endif
+#ifndef SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV
+#define SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV (1UL << 6)
+#endif
 
 enum { REPORT_FD = 3, EXIT_FAILED = 125 };
 enum { ARG_KIND = 1, ARG_GATED, ARG_ROOT, ARG_SUBROOT, ARG_DIR, ARG_TEXT, ARG_PROGRAMS };
@@ -99,6 +102,25 @@ static int refuse_user_namespaces(void)
 	return -1;
 }
 
+// kernel_has asks with no filter: the kernel looks at the flags first, and then fails with EFAULT.
+static int kernel_has(unsigned long flags)
+{
+	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER | flags, NULL) < 0 && errno == EFAULT;
+}
+
+// signal_flags keep a handled signal from failing an exec with EINTR: the first once the daemon has received the call, the second before.
+static unsigned long signal_flags(void)
+{
+	const unsigned long after = SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, both = after | SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV;
+
+	return kernel_has(both) ? both : kernel_has(after) ? after : 0;
+}
+
+int launch_restarts(void)
+{
+	return (signal_flags() & SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV) != 0;
+}
+
 // install_gate returns the listener. An execve that carries pass in two unused
 // arguments is not held: that is the launch's own, which has been judged already.
 static int install_gate(const uint32_t pass[2])
@@ -116,12 +138,8 @@ static int install_gate(const uint32_t pass[2])
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog program = { sizeof code / sizeof *code, code };
-	unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER;
 
-	int listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, &program);
-	// Before Linux 5.19 a handled signal interrupts a held exec.
-	if (listener < 0 && errno == EINVAL)
-		listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+	int listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER | signal_flags(), &program);
 	if (listener < 0)
 		report(STEP_GATE, -1);
 	return listener;

@@ -58,3 +58,6 @@ const ReportSize = C.sizeof_struct_report
 func ParseReport(report [ReportSize]byte) (step int, cause syscall.Errno) {
 	return int(binary.NativeEndian.Uint32(report[:])), syscall.Errno(binary.NativeEndian.Uint32(report[4:]))
 }
+
+// Restarts reports whether the kernel tries an exec again that a signal interrupts on its way to the gate.
+func Restarts() bool { return C.launch_restarts() != 0 }

@@ -10,3 +10,5 @@ struct report {
 	uint32_t step;
 	uint32_t error;
 };
+
+int launch_restarts(void);

@@ -66,6 +66,21 @@ func BindReadOnly(source, at string) error {
 	return nil
 }
 
+// Executable mounts dir at a new directory, where its programs can be run.
+func Executable(dir, at string) error {
+	file, err := os.OpenFile(dir, unix.O_PATH|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	tree, err := clone(file, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_NOEXEC})
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	return Attach(tree, at)
+}
+
 // clone returns a detached copy of the one mount at dir, with changed attributes.
 func clone(dir *os.File, attr *unix.MountAttr) (*os.File, error) {
 	fd, err := unix.OpenTree(int(dir.Fd()), "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH)

@@ -2,13 +2,6 @@
 # The test succeeds before the return, because bash keeps its status for a bare `exit`.
 [[ $- != *i* || ${__berth_branch+set} ]] && return
 
-# The client may name a UTF-8 locale that is not installed here. Programs would then treat text as ASCII.
-if [[ $LANG == *.[Uu][Tt][Ff]*8 ]]; then
-	__berth_probe=$'\303\251'
-	((${#__berth_probe} == 1)) || export LANG=C.UTF-8
-	unset __berth_probe
-fi
-
 # Builtins only, so a prompt starts no process and runs nothing that a repository configures.
 __berth_find_branch() {
 	local status=$? dir=$PWD git head=

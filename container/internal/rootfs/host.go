@@ -6,41 +6,49 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/berth-ssh/berth/internal/hostetc"
 )
 
-// programs are trees on some hosts and links into /usr on most.
-var programs = [...]string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
-
-// settings are what programs in /usr need from the host's /etc. Nothing that
-// commonly holds an account, a key or a credential belongs here.
-var settings = [...]string{
-	"alternatives", "ld.so.cache", "localtime", "os-release", "debian_version", "protocols", "services", "mime.types",
-	"ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates/extracted", "pki/ca-trust", "pki/tls/certs",
-	"crypto-policies", "terminfo", "inputrc", "vim", "vimrc", "nanorc", "fonts", "groff", "manpath.config",
-	"python3*", "java-*", "maven/m2.conf", "maven/logging",
-}
-
-// AroundHost fills the layer as the "host" image, and returns the host's paths
-// that must be bound read-only at the same place inside it.
-func AroundHost(layer Layer) (binds []string, err error) {
+// AroundHost fills the layer as the "host" image. It returns the host's paths that must be bound read-only
+// at the same place inside it. /etc is left empty, for etc, which CompleteEtc has had a part in.
+func AroundHost(layer Layer, etc string) (binds []string, err error) {
 	b := start(layer, func(dir string) string { return dir })
-	b.mkdir("/run")
-	b.link("/var/run", "/run")
-	b.write("/etc/profile", profile, 0o644)
-	b.write(codexSettings, codex, 0o644)
-	b.accounts("root:x:0:0::/:/usr/sbin/nologin\nnobody:x:65534:65534::/:/usr/sbin/nologin\n", "root:x:0:\ntty:x:5:\nnogroup:x:65534:\n", "/bin/bash")
-
-	shared := slices.Clone(programs[:])
-	for _, pattern := range settings {
-		matches, _ := filepath.Glob("/etc/" + pattern)
-		shared = append(shared, matches...)
+	b.mkdir("/etc")
+	for name, entry := range layer.identity() {
+		b.put(ownEtc+strings.TrimPrefix(name, "/etc"), entry)
 	}
-	for _, path := range shared {
+	b.copySSHSettings(etc + strings.TrimPrefix(hostsSSHSettings, "/etc"))
+	for _, path := range slices.Concat(hostetc.Programs, hostetc.Indexes) {
 		if b.share(path, path) {
 			binds = append(binds, path)
 		}
 	}
+	b.MountPoints = slices.DeleteFunc(slices.Clone(b.MountPoints), func(dir string) bool { return strings.HasPrefix(dir, "/etc/") })
 	return binds, b.finish()
+}
+
+// copySSHSettings gives root the files that ssh includes, since it does not run if another owns one.
+func (b *builder) copySSHSettings(dir string) {
+	dir, _ = filepath.EvalSymlinks(dir)
+	entries, _ := os.ReadDir(dir) // most hosts have none
+	b.mkdir(ownSSHSettings)
+	for _, entry := range entries {
+		file := filepath.Join(dir, entry.Name())
+		target, err := filepath.EvalSymlinks(file)
+		if err != nil || target != file && !isPublicProgram(target) {
+			continue
+		}
+		if data, err := os.ReadFile(target); err == nil {
+			b.write(ownSSHSettings+"/"+entry.Name(), string(data), 0o644)
+		}
+	}
+}
+
+// isPublicProgram reports whether a workspace can read a file of the host's /usr anyway.
+func isPublicProgram(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o004 != 0 && strings.HasPrefix(file, "/usr/") && reachable(filepath.Dir(file))
 }
 
 // Exposed returns those of the absolute paths that a workspace could reach through binds.

@@ -1,9 +1,7 @@
 package rootfs
 
 import (
-	"errors"
-	"fmt"
-	"io"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -12,10 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/berth-ssh/berth/container/internal/wire"
+	"github.com/berth-ssh/berth/internal/hostetc"
 )
-
-// maxImageFile bounds what is read of an image's passwd, group and profile.
-const maxImageFile = 1 << 20
 
 // OverImage fills the layer with what goes on top of the unpacked image at root.
 func OverImage(layer Layer, root string) error {
@@ -48,83 +44,47 @@ func AroundImage(layer Layer, root string) (binds, merges []string, err error) {
 }
 
 func isMountedOver(name string) bool {
-	return slices.ContainsFunc([]string{"/proc", "/sys", "/dev", "/tmp", wire.Home}, func(dir string) bool {
+	return slices.ContainsFunc([]string{"/proc", "/sys", "/dev", "/tmp", wire.Run, wire.Home}, func(dir string) bool {
 		return name == dir || strings.HasPrefix(name, dir+"/")
 	})
 }
 
 func overImage(layer Layer, root string) (*builder, error) {
-	dir, err := os.OpenFile(root, unix.O_PATH|unix.O_DIRECTORY, 0)
+	image, err := Open(root)
 	if err != nil {
 		return nil, err
 	}
-	defer dir.Close()
-	image := image{dir}
+	defer image.Close()
 	b := start(layer, image.place)
-	shell := "/bin/sh"
-	if bash, err := image.find("/bin/bash", 0); err == nil {
-		bash.Close()
-		shell = "/bin/bash"
+	etc := hostetc.Named(layer.HostEtc).Tree
+	addCommon(etc, image.read("/etc/passwd"), image.read("/etc/group"), image.has)
+	etc.Put("/etc/profile", hostetc.File(imageProfile+profile))
+	maps.Copy(etc, layer.identity())
+	for name, entry := range defaults(image.has) {
+		if _, named := etc[name]; !named && image.read(name) == "" {
+			etc.Put(name, entry)
+		}
 	}
-	b.accounts(image.read("/etc/passwd"), image.read("/etc/group"), shell)
+	for _, name := range slices.Sorted(maps.Keys(etc)) {
+		b.put(name, etc[name])
+	}
 	b.write("/opt/berth/image-profile", image.read("/etc/profile"), 0o644)
-	b.write("/etc/profile", imageProfile+profile, 0o644)
-	if image.read(codexSettings) == "" {
-		b.write(codexSettings, codex, 0o644)
-	}
 	b.mkdir(b.place(Cache))
 	return b, b.finish()
 }
 
-// image looks into an unpacked image as its container would: no link leads out of it.
-type image struct{ root *os.File }
-
-func (i image) find(name string, flags uint64) (*os.File, error) {
-	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC | flags, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}
-	for {
-		fd, err := unix.Openat2(int(i.root.Fd()), name, how)
-		if err == nil {
-			return os.NewFile(uintptr(fd), name), nil
-		}
-		if !errors.Is(err, unix.EAGAIN) { // which any rename or mount on the host can cause
-			return nil, err
-		}
-	}
-}
-
-func procPath(file *os.File) string { return fmt.Sprint("/proc/self/fd/", file.Fd()) }
-
-// read returns "" for anything but a regular file.
-func (i image) read(name string) string {
-	found, err := i.find(name, 0)
-	if err != nil {
-		return ""
-	}
-	defer found.Close()
-	if info, err := found.Stat(); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	file, err := os.Open(procPath(found))
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	data, _ := io.ReadAll(io.LimitReader(file, maxImageFile))
-	return string(data)
-}
-
 // place follows the image's links to a directory. One that leads nowhere useful is hidden by a directory of its name.
-func (i image) place(dir string) string {
+func (r Root) place(dir string) string {
 	if dir == "/" {
 		return dir
 	}
-	if found, err := i.find(dir, unix.O_DIRECTORY); err == nil {
+	if found, err := r.find(dir, unix.O_DIRECTORY); err == nil {
 		defer found.Close()
-		root, _ := os.Readlink(procPath(i.root))
+		root, _ := os.Readlink(procPath(r.File))
 		full, _ := os.Readlink(procPath(found))
 		if inside, ok := strings.CutPrefix(full, root+"/"); ok && !isMountedOver("/"+inside) {
 			return "/" + inside
 		}
 	}
-	return path.Join(i.place(path.Dir(dir)), path.Base(dir))
+	return path.Join(r.place(path.Dir(dir)), path.Base(dir))
 }

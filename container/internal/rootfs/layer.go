@@ -4,12 +4,11 @@ package rootfs
 
 import (
 	_ "embed" // the scripts
-	"fmt"
 	"os"
 	"path"
-	"strings"
 
 	"github.com/berth-ssh/berth/container/internal/wire"
+	"github.com/berth-ssh/berth/internal/hostetc"
 )
 
 var (
@@ -17,6 +16,10 @@ var (
 	profile string
 	//go:embed imageprofile.sh
 	imageProfile string
+	//go:embed hostprofile.sh
+	hostProfile string
+	//go:embed login.bash
+	login string
 	//go:embed bashrc.sh
 	bashrc string
 	//go:embed berth.sh
@@ -32,8 +35,6 @@ const (
 	Helper = "/opt/berth/bin/berth"
 	// Cache is where the installer keeps what it has downloaded.
 	Cache = "/opt/berth/cache"
-
-	codexSettings = "/etc/codex/config.toml"
 )
 
 // Layer describes the directory to fill.
@@ -41,10 +42,14 @@ type Layer struct {
 	// Dir must not exist yet.
 	Dir      string
 	Hostname string
+	// MachineID is 32 hexadecimal digits.
+	MachineID string
 	// Owner is the host uid and gid of the files, or 0 to leave them the caller's.
 	Owner int
 	// MountPoints are further directories to make.
 	MountPoints []string
+	// HostEtc are the paths of the host that go on top of an image.
+	HostEtc []string
 }
 
 // builder keeps the first error. It sets each mode itself, whatever the daemon's umask.
@@ -61,16 +66,14 @@ type builder struct {
 func start(layer Layer, place func(string) string) *builder {
 	b := &builder{Layer: layer, place: place, made: map[string]bool{}}
 	// These hide whatever the image has under their names, so no link there can move a mount.
-	for _, dir := range []string{"/proc", "/sys", "/dev", "/tmp", wire.Home} {
+	for _, dir := range []string{"/proc", "/sys", "/dev", "/tmp", wire.Run, wire.Home} {
 		b.mkdir(dir)
 	}
 	b.link("/var/tmp", "/tmp")
-	b.link("/etc/mtab", "/proc/self/mounts")
-	b.write("/etc/hostname", layer.Hostname+"\n", 0o644)
-	b.write("/etc/hosts", "127.0.0.1 localhost\n::1 localhost\n127.0.1.1 "+layer.Hostname+"\n", 0o644)
-	b.write("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n", 0o644)
-	b.write("/etc/resolv.conf", "nameserver 127.0.0.53\n", 0o644)
-	b.write("/etc/bash.bashrc", bashrc, 0o644)
+	b.link("/var/run", wire.Run)
+	b.link("/var/lock", wire.Run+"/lock")
+	b.link("/var/lib/dbus/machine-id", "/etc/machine-id")
+	b.write("/opt/berth/login.bash", login, 0o644)
 	b.write(Helper, helper, 0o755)
 	b.write(path.Dir(Helper)+"/sudo", sudo, 0o755)
 	return b
@@ -78,28 +81,11 @@ func start(layer Layer, place func(string) string) *builder {
 
 func (b *builder) finish() error {
 	for _, dir := range b.MountPoints {
-		if !strings.HasPrefix(dir, wire.Home+"/") {
+		if !isMountedOver(dir) {
 			b.mkdir(b.place(dir))
 		}
 	}
 	return b.err
-}
-
-// accounts writes passwd and group: the user, and those of the given lines that do not clash with the user.
-func (b *builder) accounts(passwd, group, shell string) {
-	b.write("/etc/passwd", others(passwd)+fmt.Sprintf("%s:x:%d:%d::%s:%s\n", wire.User, wire.UID, wire.GID, wire.Home, shell), 0o644)
-	b.write("/etc/group", others(group)+fmt.Sprintf("%s:x:%d:\n", wire.User, wire.GID), 0o644)
-}
-
-func others(lines string) string {
-	var kept strings.Builder
-	for line := range strings.Lines(lines) {
-		line = strings.TrimSpace(line)
-		if fields := strings.Split(line, ":"); len(fields) > 2 && fields[0] != wire.User && fields[2] != fmt.Sprint(wire.UID) {
-			kept.WriteString(line + "\n")
-		}
-	}
-	return kept.String()
 }
 
 func (b *builder) do(err error) {
@@ -137,6 +123,17 @@ func (b *builder) prepare(name string) string {
 	dir := b.place(path.Dir(name))
 	b.mkdir(dir)
 	return path.Join(dir, path.Base(name))
+}
+
+func (b *builder) put(name string, entry hostetc.Entry) {
+	switch entry.Mode.Type() {
+	case os.ModeDir:
+		b.mkdir(b.place(name))
+	case os.ModeSymlink:
+		b.link(name, entry.Data)
+	default:
+		b.write(name, entry.Data, entry.Mode)
+	}
 }
 
 func (b *builder) link(name, target string) {

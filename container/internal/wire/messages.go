@@ -15,6 +15,9 @@ const (
 	GID  = 1000
 	User = "user"
 	Home = "/workspace"
+	// Run is for sockets and the like, and UserRun is XDG_RUNTIME_DIR.
+	Run     = "/run"
+	UserRun = Run + "/user/1000"
 )
 
 // Request is a message from the daemon. Exactly one field is set.
@@ -24,6 +27,8 @@ type Request struct {
 	Signal  *Signal  `json:"signal,omitempty"`
 	Keep    *Keep    `json:"keep,omitempty"`
 	Network *Network `json:"network,omitempty"`
+	// RunDirs names directories in Run, to be made for the user unless they are there.
+	RunDirs []string `json:"run_dirs,omitempty"`
 	// Forget names a session of which nothing need be kept.
 	Forget string `json:"forget,omitempty"`
 	// Say is a line to write to the first descriptor. The second is closed once that is done.
@@ -33,7 +38,10 @@ type Request struct {
 }
 
 // Enter carries the "tasks" files of the cgroup v1 groups that sessions are to be born in.
-type Enter struct{}
+type Enter struct {
+	// Processors are the only ones that sessions are to run on, unless there are none.
+	Processors []int `json:"processors,omitempty"`
+}
 
 // Start asks for a process: berth itself, as the user. It carries the session's cgroup
 // directory, and then the process's descriptors from 0 on, or with Terminal from 3 on.

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -22,6 +23,13 @@ func (b *Backend) Check(cfg *config.Config) error {
 			}
 			if err := b.runtime.CanLimit(limit.key); err != nil {
 				problems = append(problems, fmt.Errorf("%s: %s.%s cannot be enforced, so leave it out, or mend this: %w", cfg.File, table.Name, limit.key, err))
+			}
+		}
+		for _, path := range table.Filesystem.HostEtc {
+			resolved, _ := filepath.EvalSymlinks(path)
+			if own := b.ownFileIn(cfg, cmp.Or(resolved, path)); own != "" {
+				problems = append(problems, fmt.Errorf("%s: %s.host_etc: %s would show berth's own %s to a workspace; name other paths, or move that",
+					cfg.File, table.Name, path, own))
 			}
 		}
 		for _, m := range table.Filesystem.Mounts {

@@ -28,8 +28,8 @@ type Backend struct {
 	stores  stores
 	names   []string
 
-	stopSweep context.CancelFunc
-	sweeping  sync.WaitGroup
+	stopSweep  context.CancelFunc
+	background sync.WaitGroup
 }
 
 // Open finds the workspaces of a state directory, and their containers.
@@ -59,7 +59,8 @@ func Open(dir *state.Dir, log *slog.Logger) (*Backend, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	b.stopSweep = stop
-	b.sweeping.Go(func() {
+	b.background.Go(b.runtime.KeepEtcIn(dir.Etc()))
+	b.background.Go(func() {
 		for _, scrap := range scraps {
 			if err := disk.RemoveTreeContext(ctx, scrap); err != nil && ctx.Err() == nil {
 				log.Error("cannot remove the files of a deleted workspace", "error", err)
@@ -73,7 +74,7 @@ func Open(dir *state.Dir, log *slog.Logger) (*Backend, error) {
 func (b *Backend) Close() {
 	b.stopSweep()
 	b.images.Close()
-	b.sweeping.Wait()
+	b.background.Wait()
 }
 
 // Images implements backend.Backend.
@@ -97,8 +98,9 @@ func (b *Backend) Start(ctx context.Context, name string, cfg *config.Config) (b
 	settings := cfg.Workspace(name)
 	spec := container.Spec{
 		Name: name, Home: b.dir.Home(name), System: b.dir.System(name), FirstID: record.FirstID,
-		Hide:   append([]string{b.dir.Path, cfg.File, "/home", "/root"}, cfg.KeyFiles...),
-		Disk:   container.Disk{File: b.dir.Disk(name), Size: settings.Filesystem.Disk},
+		Hide:    append([]string{b.dir.Path, cfg.File, "/home", "/root"}, cfg.KeyFiles...),
+		Disk:    container.Disk{File: b.dir.Disk(name), Size: settings.Filesystem.Disk},
+		HostEtc: settings.Filesystem.HostEtc, MachineID: record.MachineID(),
 		Memory: settings.Memory, CPUs: settings.CPUs, Pids: settings.Pids,
 	}
 	for _, m := range settings.Filesystem.Mounts {
