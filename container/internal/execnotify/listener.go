@@ -13,6 +13,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// alertMilliseconds is how long after a call a thread waits in the kernel for the next. The kernel then wakes it on the caller's own
+// processor, which is quicker than Go's poller. Until the call is received, a signal to the caller can fail it with EINTR.
+const alertMilliseconds = 20
+
 // Listener receives the calls of one session. One goroutine calls Next.
 type Listener struct {
 	file   *os.File
@@ -71,6 +75,9 @@ func (l *Listener) wait() error {
 				return events != 0
 			}
 		}
+	}
+	if err := l.raw.Control(func(fd uintptr) { poll(fd, alertMilliseconds) }); err != nil {
+		return err
 	}
 	for events == 0 {
 		if l.raw.Read(func(fd uintptr) bool { return poll(fd, 0) }) == nil {
