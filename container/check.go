@@ -55,7 +55,7 @@ func Examine(dir string) []Finding {
 		Finding{Check: "disk", Lack: r.CanLimit("disk"), Optional: true, Detail: "can be limited"},
 		Finding{Check: "gate", Lack: r.try(spec, tryGate), Detail: "a trial container started, and its exec was held and refused"},
 		Finding{Check: "signals", Lack: checkRestart(), Optional: true, Detail: "none can fail a program's start"},
-		Finding{Check: "programs", Lack: checkPrograms(dir), Detail: "can be run from the state directory"},
+		Finding{Check: "programs", Lack: CheckPrograms(dir), Detail: "can be run from the state directory"},
 		Finding{Check: "network", Lack: r.try(spec, tryNetwork), Optional: true, Detail: "a trial container's connections were redirected"},
 		Finding{Check: "overlay", Lack: r.tryImage(spec, dir), Optional: true, Detail: "a trial container started from an image"},
 	)
@@ -116,8 +116,8 @@ func checkRestart() error {
 		"use a kernel with SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV, or see docs/compatibility.md")
 }
 
-// checkPrograms asks whether a home directory in dir can hold programs.
-func checkPrograms(dir string) error {
+// CheckPrograms says why a home directory in dir could hold no programs, if that is so.
+func CheckPrograms(dir string) error {
 	if !hasFlag(dir, unix.ST_NOEXEC) {
 		return nil
 	}

@@ -34,7 +34,7 @@ func compared(b *testing.B) (s *server, berth, sshd side) {
 }
 
 // openSSH starts sshd for one account, which exists only in a mount namespace of its own. options go before its key.
-func openSSH(b *testing.B, s *server, uid int, options string) side {
+func openSSH(b testing.TB, s *server, uid int, options string) side {
 	dir, err := os.MkdirTemp("", "berth-sshd")
 	must(b, err)
 	b.Cleanup(func() { os.RemoveAll(dir) })

@@ -33,10 +33,12 @@ for _ in range(256): os.write(f, bytes(1 << 20))'`).fails(255, "memory limit")
 func TestFullScratchSpaceLeavesRoomForAShell(t *testing.T) {
 	t.Parallel()
 	s := serve(t, small)
-	for _, dir := range []string{"/tmp", "/dev/shm"} {
+	s.ssh("mia", "shop", `perl -e 'shmwrite(shmget(1, 8 << 20, 01600), "x", $_ << 12, 1) or die for 0..2047'`).ok()
+	s.ssh("mia", "shop", "ipcmk -M 4096").fails(1, "No space left")
+	for _, dir := range []string{"/tmp", "/dev/shm", "/run"} {
 		s.ssh("mia", "shop", "head -c 256M /dev/zero >"+dir+"/fill").fails(1, "No space left")
 	}
-	s.ssh("mia", "shop", "rm /tmp/fill /dev/shm/fill").ok()
+	s.ssh("mia", "shop", "rm /tmp/fill /dev/shm/fill /run/fill; ipcrm -a").ok()
 }
 
 func TestProcessLimit(t *testing.T) {

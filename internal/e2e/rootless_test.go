@@ -53,18 +53,23 @@ exec setpriv --reuid %[1]d --regid %[1]d --clear-groups %[3]s/berth "$@"
 func TestWithoutRoot(t *testing.T) {
 	asOrdinaryUser(t, false, "SessionParity", "TransferParity", "OrdinaryLimits", "OrdinaryImageAndMounts",
 		"TheGateSeesWhatScriptsStart", "TheGateInATerminal", "AgentPrograms", "AHeldProgramWaitsForTheNextDaemon",
-		"Tasks", "TerminalsAndTasksOutliveTheDaemon", "OrdinaryUndo", "FileTools", "WorkKeepsAWorkspaceAwake")
+		"Tasks", "TerminalsAndTasksOutliveTheDaemon", "OrdinaryUndo", "FileTools", "WorkKeepsAWorkspaceAwake",
+		"OrdinaryNoexec", "GitLFS", "SharedMemoryOutlivesItsMaker")
 }
 
 func TestWithoutRootOrCgroups(t *testing.T) {
 	asOrdinaryUser(t, false, "OrdinarySandbox", "OrdinarySessions")
 }
 
-func TestWithoutRootInADelegatedCgroup(t *testing.T) {
+func needOnlyCgroupV2(t *testing.T) {
 	var stat unix.Statfs_t
 	if must(t, unix.Statfs("/sys/fs/cgroup", &stat)); stat.Type != unix.CGROUP2_SUPER_MAGIC {
 		t.Skip("needs pure cgroup v2; `make test-cgroup-v2` has it")
 	}
+}
+
+func TestWithoutRootInADelegatedCgroup(t *testing.T) {
+	needOnlyCgroupV2(t)
 	asOrdinaryUser(t, true, "OrdinarySandbox", "OrdinarySessions", "MemoryLimit", "CPULimit")
 }
 
@@ -91,10 +96,11 @@ func TestOrdinarySandbox(t *testing.T) {
 	equal(t, "user namespaces", inside("cat /proc/sys/user/max_user_namespaces"), "0")
 	equal(t, "the guest and the state", inside("ls -d /proc/1 "+s.state+" 2>/dev/null; true"), "")
 	equal(t, "writable places", inside(`find / \( -path /proc -o -path /dev/pts -o -path '/sys/*/*/*/*' -o -path '/usr/*/*' \) -prune -o -type d -writable -print -prune 2>/dev/null | sort | xargs`),
-		"/dev/shm /tmp /workspace")
+		"/dev/shm /run /tmp /workspace")
 	equal(t, "writable settings", inside("find /proc/sys -type f -writable"), "")
 	inside(`/usr/bin/python3 -c 'import socket; s = socket.create_server(("127.0.0.1", 80)); socket.create_connection(("localhost", 80))'`)
 
+	inside(`touch "$XDG_RUNTIME_DIR/a" /run/lock/a; dbus-uuidgen --get`)
 	equal(t, "the way out", inside("curl -sS http://"+address), "outside")
 
 	// Go's module cache is like this.

@@ -63,7 +63,7 @@ func TestSandboxFromInside(t *testing.T) {
 		}
 	}
 	equal(t, "writable places", inside(`find / /sys/fs/cgroup \( -path /proc -o -path /sys -o -path '/usr/*/*' \) -prune -o -type d -writable -print -prune 2>/dev/null | sort | xargs`),
-		"/dev/shm /tmp /workspace")
+		"/dev/shm /run /tmp /workspace")
 	equal(t, "writable cgroup files", inside("find /sys/fs/cgroup -type f -writable"), "")
 	equal(t, "tools that need /etc", inside("echo a b | awk '{print $2}'; which sh >/dev/null && getent hosts shop >/dev/null"), "b")
 }
@@ -72,7 +72,7 @@ func TestTheHostAndOtherWorkspacesAreAbsent(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "")
 	s.ssh("ada", "other", "touch /workspace/theirs /tmp/theirs /dev/shm/theirs").ok()
-	paths := []string{s.dir, s.state, s.home("other"), "/root", "/home", "/run/berth", "/var/lib", "/etc/shadow", "/etc/ssh",
+	paths := []string{s.dir, s.state, s.home("other"), "/root", "/home", "/run/berth", "/var/lib/dpkg", "/var/log", "/etc/shadow", "/etc/ssh/sshd_config", "/etc/ssh/ssh_host_ed25519_key.pub", "/etc/fstab",
 		"/etc/ssl/private", "/workspace/theirs", "/tmp/theirs", "/dev/shm/theirs"}
 	r := s.ssh("mia", "shop", "ls -d "+strings.Join(paths, " "))
 	equal(t, "what exists", r.stdout, "")

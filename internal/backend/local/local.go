@@ -50,6 +50,9 @@ func Open(dir *state.Dir, log *slog.Logger) (*Backend, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := container.CheckPrograms(dir.Path); err != nil {
+		log.Warn(err.Error())
+	}
 	if b.runtime.Displaced() {
 		log.Warn("workspaces still run from a state directory that was moved away from here; start a daemon on its new path to take them over")
 	}
