@@ -43,6 +43,7 @@ func Examine(dir string) []Finding {
 	if err != nil {
 		return append(findings, Finding{Check: "runtime", Lack: err})
 	}
+	r.KeepEtcIn(filepath.Join(dir, "etc"))
 	limits := r.CanLimit("memory")
 	if limits == nil {
 		limits = r.CanLimit("pids")
