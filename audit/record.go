@@ -43,6 +43,10 @@ type Record struct {
 	Source string `json:"source,omitempty"`
 	// Checkpoint is the ID of one that was added, removed or forked, or that can take an undo or a restore back.
 	Checkpoint string `json:"checkpoint,omitempty"`
+	// Credential is the name of one that a request used or wanted, Owner the user whose it is, and Host where the request went.
+	Credential string `json:"credential,omitempty"`
+	Owner      string `json:"owner,omitempty"`
+	Host       string `json:"host,omitempty"`
 	// By is who ordered a change or an end.
 	By          string `json:"by,omitempty"`
 	CommandHash string `json:"command_hash,omitempty"`

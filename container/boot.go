@@ -87,6 +87,7 @@ type record struct {
 	// Etc is nil on an image. Earlier releases set neither it nor HasRun, which says that /run is writable.
 	Etc        *etcPlan `json:"etc,omitempty"`
 	HasRun     bool     `json:"has_run,omitempty"`
+	HasTrust   bool     `json:"has_trust,omitempty"`
 	Processors []int    `json:"processors,omitempty"`
 }
 
@@ -208,7 +209,7 @@ func (c *Container) create(ctx context.Context, spec Spec, l *layout) (*libconta
 	if err := c.layRoot(spec, l); err != nil {
 		return nil, fmt.Errorf("lay out the image: %w", err)
 	}
-	if err := errors.Join(c.layMounts(spec, l), c.layProcessors(spec, l)); err != nil {
+	if err := errors.Join(c.layMounts(spec, l), c.layProcessors(spec, l), c.layTrust(l)); err != nil {
 		return nil, err
 	}
 	l.home = c.executable(l.home, "home")

@@ -1,6 +1,7 @@
 package container
 
 import (
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,6 +30,8 @@ type Command struct {
 	Text        string
 	// Env goes over the standard variables. Nothing of the daemon's is inherited.
 	Env map[string]string
+	// Authority is one that its programs are to trust, besides the usual ones. It needs CanTrust, and may be nil.
+	Authority *x509.Certificate
 	// Terminal asks for a PTY in place of pipes.
 	Terminal *Terminal
 
@@ -81,8 +84,13 @@ func (c *Container) Start(command Command) (*Process, error) {
 		return nil, fmt.Errorf("%q is not a process ID", command.ID)
 	}
 	c.refreshEtc()
+	if command.Authority != nil {
+		if err := c.fillTrust(command.Authority); err != nil {
+			return nil, err
+		}
+	}
 	var report *net.UnixConn
-	p, err := c.start(command.request(c.environment(command.Env)), func(p *Process) (theirs []int, err error) {
+	p, err := c.start(command.request(c.environment(command.Env, command.Authority != nil)), func(p *Process) (theirs []int, err error) {
 		p.beginLaunch()
 		if command.Terminal == nil {
 			if theirs, err = p.openPipes(c.hostID(wire.UID), command.Merged); err != nil {

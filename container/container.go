@@ -54,6 +54,7 @@ type Container struct {
 	stopErr error
 	relay   relayClient
 	network network
+	trust   trust
 	// installing is full while the installer runs.
 	installing chan struct{}
 

@@ -55,7 +55,7 @@ func (i Image) sessionVariables() map[string]string {
 }
 
 // environment is a session's variables, with given over the standard ones.
-func (c *Container) environment(given map[string]string) map[string]string {
+func (c *Container) environment(given map[string]string, trusting bool) map[string]string {
 	if rootfs.NamesForeign(given) {
 		if root, err := c.runtime.openGuest(c.name, "root", unix.O_PATH); err == nil {
 			defer root.Close()
@@ -66,6 +66,10 @@ func (c *Container) environment(given map[string]string) map[string]string {
 	env := c.record.Image.sessionVariables()
 	if c.record.HasRun {
 		env["XDG_RUNTIME_DIR"] = wire.UserRun
+	}
+	if trusting {
+		rootfs.AddTrust(env)
+		defer rootfs.AddJavaTrust(env)
 	}
 	maps.Copy(env, given)
 	return env

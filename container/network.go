@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth-ssh/berth/container/internal/egress"
 	"github.com/berth-ssh/berth/container/internal/wire"
+	"github.com/berth-ssh/berth/internal/intercept"
 	"github.com/berth-ssh/berth/internal/netrule"
 )
 
@@ -33,6 +34,8 @@ type Network struct {
 	// Proxy is an HTTP proxy, with its port, for public addresses. With ProxyResolves it gets names in their place.
 	Proxy         *url.URL
 	ProxyResolves bool
+	// Credentials is for berth's own daemon. With nil, no connection is read. Only the first call's counts.
+	Credentials intercept.Broker
 }
 
 // CheckAllowedHost says what is wrong with an entry for Network.AllowHosts.
@@ -78,6 +81,9 @@ func (c *Container) SetNetwork(n Network) error {
 	defer func() { <-state.asking }()
 	if state.gateway.Load() == nil {
 		gateway := egress.New()
+		if n.Credentials != nil {
+			gateway.Intercept(intercept.New(n.Credentials), senders{c})
+		}
 		if !c.own(gateway) {
 			gateway.Close()
 			return ErrStopped

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	stdlog "log"
 	"log/slog"
 	"net"
 	"os"
@@ -39,6 +40,7 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 		return err
 	}
 	log := newLog(cfg, stderr)
+	stdlog.SetOutput(io.Discard) // where net/http quotes what a server has sent out of turn, which could be a credential
 	heap.Tend()
 	dir, err := state.Open(cfg.StateDir)
 	if err != nil {

@@ -166,7 +166,7 @@ func (in *Inbox) commit(e *entry, answer *Answer) {
 		e.Approver, e.Denial, e.fresh = e.change.record.Approver, e.change.record.Denial, false
 	}
 	for i := 0; answer != nil && i < len(e.tickets); i++ {
-		if e.Kind == Approval && answer.How == Granted && i < len(e.tickets)-1 {
+		if e.Kind != Input && answer.How == Granted && i < len(e.tickets)-1 {
 			e.tickets[i].answer <- Answer{How: Taken, By: answer.By}
 		} else {
 			e.tickets[i].answer <- *answer

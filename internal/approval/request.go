@@ -3,12 +3,16 @@ package approval
 import (
 	"errors"
 	"time"
+
+	"github.com/berth-ssh/berth/internal/credential"
 )
 
 // Kinds of request.
 const (
 	Approval = "approval"
 	Input    = "input"
+	// HTTP is the approval of a request that uses a credential.
+	HTTP = "http"
 )
 
 // How a request can end.
@@ -50,6 +54,12 @@ type Request struct {
 	Reason    string    `json:"reason"`
 	Created   time.Time `json:"created"`
 	Expires   time.Time `json:"expires"`
+	// These are for HTTP. Command then has all but the first in one text.
+	Credential string              `json:"credential,omitempty"`
+	Method     string              `json:"method,omitempty"`
+	Host       string              `json:"host,omitempty"`
+	Path       string              `json:"path,omitempty"`
+	Refs       []credential.Update `json:"refs,omitempty"`
 	// Shapes are the rules that remembering it would store. Without any it cannot be remembered.
 	Shapes []string `json:"remember,omitempty"`
 }

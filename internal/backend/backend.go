@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/image"
+	"github.com/berth-ssh/berth/internal/intercept"
 	"github.com/berth-ssh/berth/internal/scrollback"
 )
 
@@ -98,7 +99,10 @@ type Container interface {
 	Listen(network, address string, handle func(Listener, Conn)) (Listener, error)
 
 	// SetNetwork also cuts the connections that are no longer allowed. Even after an error, no more is allowed than it says.
-	SetNetwork(config.Network, config.Egress) error
+	// The broker says which connections are read for credentials. It is the same in each call.
+	SetNetwork(config.Network, config.Egress, intercept.Broker) error
+	// CanTrust is false if it was started by a release that knew no Command.Authority.
+	CanTrust() bool
 	// Denied lists what it was refused on the network, the most frequent first.
 	Denied() []Denial
 

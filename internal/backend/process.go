@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"crypto/x509"
 	"io"
 	"syscall"
 	"time"
@@ -24,6 +25,8 @@ type Command struct {
 	FileTool bool
 	// Env goes over the standard variables.
 	Env map[string]string
+	// Authority is one that its programs are to trust, besides the usual ones. It may be nil.
+	Authority *x509.Certificate
 	// Terminal asks for a PTY in place of pipes.
 	Terminal *Terminal
 	// Output asks for a place to keep the output. Standard error then goes to Stdout too.

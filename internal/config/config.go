@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/berth-ssh/berth/audit"
+	"github.com/berth-ssh/berth/internal/credential"
 	"github.com/berth-ssh/berth/internal/identity"
 )
 
@@ -27,14 +28,16 @@ type Config struct {
 	StateDir      string
 	Ciphers       []string
 	Users         []identity.User
-	Trust         identity.Trust
-	Audit         audit.Options
-	Limits        Limits
-	Agents        Agents
-	Terminals     Terminals
-	Policies      Policies
-	Egress        Egress
-	Web           Web
+	// UserCredentials are by user, and then by the name of their variable.
+	UserCredentials map[string]map[string]*credential.Credential
+	Trust           identity.Trust
+	Audit           audit.Options
+	Limits          Limits
+	Agents          Agents
+	Terminals       Terminals
+	Policies        Policies
+	Egress          Egress
+	Web             Web
 	// MetricsListen is "" for off.
 	MetricsListen string
 	JSONLog       bool
@@ -58,6 +61,7 @@ func Load(source Source) (*Config, error) {
 	c := &Config{
 		Listen: []string{defaultListen}, Ciphers: defaultCiphers(), Limits: defaultLimits(),
 		Agents: defaultAgents(), Terminals: defaultTerminals(), Policies: builtInPolicies(),
+		UserCredentials: map[string]map[string]*credential.Credential{},
 	}
 	if path := source.path(); path != "" {
 		if err := c.read(path); err != nil {
@@ -155,7 +159,7 @@ func (c *Config) read(path string) error {
 			"limits":            c.Limits.read,
 			"agents":            c.Agents.read,
 			"terminals":         c.Terminals.read,
-			"egress":            c.Egress.read,
+			"egress":            c.readEgress,
 			"web":               c.Web.read,
 			"metrics":           c.readMetrics,
 			"log":               c.readLog,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/berth-ssh/berth/internal/credential"
 	"github.com/berth-ssh/berth/internal/hostetc"
 	"github.com/berth-ssh/berth/internal/names"
 )
@@ -112,7 +113,9 @@ type Table struct {
 // Tables tells what the file asks for from what is only a default.
 func (c *Config) Tables() (tables []Table) {
 	for _, l := range c.layers {
-		t := Table{"workspaces." + l.pattern, Workspace{Env: map[string]string{}, Secrets: map[string]string{}, AgentPrograms: map[string]string{}}}
+		t := Table{"workspaces." + l.pattern, Workspace{
+			Env: map[string]string{}, Secrets: map[string]string{}, AgentPrograms: map[string]string{}, Credentials: map[string]*credential.Credential{},
+		}}
 		if l.pattern == "" {
 			t.Name = "defaults"
 		}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -39,10 +40,14 @@ type Egress struct {
 	ProxyResolves bool
 	// HostAddresses lead to this host, though none of its interfaces has them.
 	HostAddresses []netip.Addr
+	// Roots verify the hosts of credentials. With nil, the system's do.
+	Roots *x509.CertPool
 }
 
-func (e *Egress) read(table value) {
+func (c *Config) readEgress(table value) {
+	e := &c.Egress
 	table.table(fields{
+		"ca_file":        func(v value) { e.Roots, _ = keyFile(c, v, parseRoots) },
 		"connections":    func(v value) { e.Connections = v.count(1, 65536) },
 		"resolver":       func(v value) { e.Resolver = parsed(v, parseResolver) },
 		"proxy":          func(v value) { e.Proxy = parsed(v, parseProxy) },

@@ -33,17 +33,22 @@ func (c *Config) secrets(table value) map[string]string {
 				})
 			},
 			"env": func(place value) {
-				secrets[v.name()] = parsed(place, func(name string) (string, error) {
-					text, ok := os.LookupEnv(name)
-					if !ok {
-						return "", fmt.Errorf("the variable %.70q is not set; set it for the daemon (sudo drops it unless told otherwise)", name)
-					}
-					return text, checkSecret(text)
-				})
+				secrets[v.name()] = fromEnvironment(place, func(text string) (string, error) { return text, checkSecret(text) })
 			},
 		})
 	}
 	return secrets
+}
+
+// fromEnvironment reads the daemon's variable that v names with parse.
+func fromEnvironment(v value, parse func(text string) (string, error)) string {
+	return parsed(v, func(name string) (string, error) {
+		text, ok := os.LookupEnv(name)
+		if !ok {
+			return "", fmt.Errorf("the variable %.70q is not set; set it for the daemon (sudo drops it unless told otherwise)", name)
+		}
+		return parse(text)
+	})
 }
 
 func checkSecret(text string) error {

@@ -41,6 +41,7 @@ func (c *Config) readUser(name string, table value) identity.User {
 		"workdir":        func(v value) { u.Workdir = parsed(v, identity.ParseWorkdir) },
 		"forwarding":     func(v value) { u.Forwarding = new(v.flag()) },
 		"env":            func(v value) { u.Env = v.env() },
+		"credentials":    func(v value) { c.UserCredentials[name] = c.credentials(v, name) },
 		"shell": func(v value) {
 			u.Shell = parsed(v, func(path string) (string, error) { return path, identity.CheckShell(path) })
 		},

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/berth-ssh/berth/internal/credential"
 	"github.com/berth-ssh/berth/internal/names"
 )
 
@@ -20,6 +21,8 @@ type Workspace struct {
 	MaxLifetime time.Duration
 	// Secrets are values by the names of their variables.
 	Secrets map[string]string
+	// Credentials are by the names of their variables too.
+	Credentials map[string]*credential.Credential
 	// AgentPrograms are the names of policies by the names of programs.
 	AgentPrograms map[string]string
 	Journal       bool
@@ -42,6 +45,7 @@ func (c *Config) Workspace(name string) Workspace {
 	w := Workspace{
 		Network: c.Egress.Default, Memory: 2 << 30, Pids: 1024, IdleTimeout: time.Hour, Checkpoints: defaultCheckpoints(),
 		Env: map[string]string{}, Secrets: map[string]string{}, AgentPrograms: defaultAgentPrograms(),
+		Credentials: map[string]*credential.Credential{},
 	}
 	for _, layer := range c.layers {
 		if layer.pattern == "" || names.Match(layer.pattern, name) {
@@ -80,6 +84,10 @@ func (c *Config) readLayer(pattern string, table value) {
 			func(w *Workspace, env map[string]string) { maps.Copy(w.Env, env) }),
 		"secrets": setting(&l, c.secrets,
 			func(w *Workspace, secrets map[string]string) { maps.Copy(w.Secrets, secrets) }),
+		"credentials": setting(&l, func(v value) map[string]*credential.Credential { return c.credentials(v, "") },
+			func(w *Workspace, credentials map[string]*credential.Credential) {
+				maps.Copy(w.Credentials, credentials)
+			}),
 		"agent_programs": setting(&l, c.agentPrograms,
 			func(w *Workspace, programs map[string]string) {
 				maps.Copy(w.AgentPrograms, programs)

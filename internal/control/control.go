@@ -140,6 +140,7 @@ func (in *invocation) commands() *cobra.Command {
 		in.policyCommand(), in.historyCommand(), in.recordingCommand(), in.mcpCommand(), in.auditCommand(),
 		in.checkpointCommand(), in.diffCommand(), in.undoCommand(), in.restoreCommand(), in.reportCommand())
 	root.AddCommand(slices.Concat(in.imageCommands(), in.systemCommands(), in.networkCommands(), in.webCommands())...)
+	root.AddCommand(in.credentialCommand())
 	return root
 }
 

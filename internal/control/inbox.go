@@ -64,7 +64,14 @@ func (in *invocation) printRequest(r approval.Request) error {
 	line("user", who)
 	line("workspace", r.Workspace)
 	line("directory", r.Directory)
-	line("command", r.Command)
+	if r.Kind == approval.HTTP {
+		line("request", r.Method+" https://"+r.Host+r.Path)
+	} else {
+		line("command", r.Command)
+	}
+	for _, update := range r.Refs {
+		line("branch", fmt.Sprintf("%s: %s -> %s", update.Branch(), update.Old, update.New))
+	}
 	line("prompt", r.Prompt)
 	line("reason", strings.TrimPrefix(r.Family+": "+r.Reason, ": "))
 	if r.Hidden {

@@ -72,6 +72,7 @@ func (in *invocation) checkConfig() error {
 		return fmt.Errorf("%s: %w", cmp.Or(cfg.File, cfg.StateDir), err)
 	}
 	warnings = append(warnings, users.Warnings()...)
+	warnings = append(warnings, cfg.CredentialWarnings()...)
 	for _, problem := range hostetc.Named(cfg.HostEtc()).Problems {
 		warnings = append(warnings, "host_etc: "+problem.Error())
 	}

@@ -107,7 +107,7 @@ func (w *watcher) press(ctx context.Context, keys []byte) (err error) {
 		err = w.denyWithReason(ctx, r.ID)
 	case r.Kind == approval.Input && key == "a":
 		err = w.askAndAnswer(ctx, *r)
-	case r.Kind == approval.Approval && (key == "y" || key == "a" || key == "r"):
+	case r.Kind != approval.Input && (key == "y" || key == "a" || key == "r"):
 		err = w.approve(r.ID, key == "r")
 	default:
 		return nil

@@ -76,7 +76,7 @@ func (in Inbox) Approve(id string, remember bool) (result Approval, err error) {
 		switch err := in.answerable(r); {
 		case err != nil:
 			return nil, err
-		case r.Kind != approval.Approval:
+		case r.Kind == approval.Input:
 			return nil, fmt.Errorf("request %s asks for input; use `berth answer %[1]s`", r.ID)
 		case remember && len(r.Shapes) == 0:
 			return nil, problem.Refused("request %s cannot be remembered (%s): what is irreversible, unclassifiable or of no safe shape "+

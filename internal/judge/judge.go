@@ -76,7 +76,7 @@ func (j *Judge) Waiting() int {
 func (j *Judge) report(event string, r approval.Record, by string) {
 	record := audit.Record{
 		Event: "approval." + event, User: r.User, Workspace: r.Workspace, Session: r.Session, Request: r.ID, Kind: r.Kind,
-		Family: r.Family, Rule: r.Rule, Approver: by,
+		Family: r.Family, Rule: r.Rule, Approver: by, Credential: r.Credential, Host: r.Host,
 	}
 	if r.Kind == approval.Approval {
 		record.CommandHash = r.Hash

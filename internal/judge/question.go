@@ -107,13 +107,23 @@ func (j *Judge) Ask(ctx context.Context, q Question, say func(string)) error {
 	if len(q.Text) > maxCommand {
 		return problem.Refused("refused (%s): the command has %d bytes, too many for a person to read; run it in smaller parts", q.why(), len(q.Text))
 	}
-	ticket, err := j.enqueue(approval.Record{Hash: j.Hash(q.Text), Request: j.request(q)})
+	return j.await(ctx, approval.Record{Hash: j.Hash(q.Text), Request: j.request(q)}, q.why(), commandWords, say)
+}
+
+// words name what waits, in the sentences about it.
+type words struct{ thing, run, runs string }
+
+var commandWords = words{"command", "run", "runs"}
+
+// await returns nil once a person has approved a request. why is the reason that it needs that.
+func (j *Judge) await(ctx context.Context, r approval.Record, why string, w words, say func(string)) error {
+	ticket, err := j.enqueue(r)
 	if err != nil {
 		return err
 	}
 	id := ticket.ID
 	if !ticket.Ready {
-		say(fmt.Sprintf("request %s waits for approval (%s); a person can give it with `berth approve %[1]s`", id, q.why()))
+		say(fmt.Sprintf("request %s waits for approval (%s); a person can give it with `berth approve %[1]s`", id, why))
 	}
 	ctx, cancel := context.WithTimeout(ctx, j.access.Config().Agents.ApprovalWait)
 	defer cancel()
@@ -125,21 +135,21 @@ func (j *Judge) Ask(ctx context.Context, q Question, say func(string)) error {
 	case errors.Is(err, backend.ErrInterrupted):
 		return withdraw(ticket)
 	case err != nil:
-		return refused(problem.Unanswered, "request %s has no answer yet (%s); it stays open until %s, so run the same command again once a person has approved it",
-			id, q.why(), ticket.Expires.Format(time.RFC3339))
+		return refused(problem.Unanswered, "request %s has no answer yet (%s); it stays open until %s, so %s the same %s again once a person has approved it",
+			id, why, ticket.Expires.Format(time.RFC3339), w.run, w.thing)
 	case answer.How == approval.Granted && j.isVoid(ticket.Workspace, "", answer.By):
-		return refused(approval.Revoked, "request %s was approved by %s, who may no longer do that; run the command again to ask anew", id, answer.By)
+		return refused(approval.Revoked, "request %s was approved by %s, who may no longer do that; %s the %s again to ask anew", id, answer.By, w.run, w.thing)
 	case answer.How == approval.Granted:
 		if !ticket.Ready { // or a model would read the first line above the output, and believe that nothing ran
-			say(fmt.Sprintf("%s approved request %s, and the command now runs", access.Title(answer.By), id))
+			say(fmt.Sprintf("%s approved request %s, and the %s now %s", access.Title(answer.By), id, w.thing, w.runs))
 		}
 		return nil
 	case answer.How == approval.Denied:
-		return refused(answer.How, "%s denied request %s (%s)%s", access.Title(answer.By), id, q.why(), j.advice(ticket, answer))
+		return refused(answer.How, "%s denied request %s (%s)%s", access.Title(answer.By), id, why, j.advice(ticket, answer))
 	case answer.How == approval.Taken:
-		return refused(answer.How, "request %s was approved once, and a later, identical command has used that; do not run it again", id)
+		return refused(answer.How, "request %s was approved once, and a later, identical %s has used that; do not %s it again", id, w.thing, w.run)
 	case answer.How == approval.Expired:
-		return refused(answer.How, "request %s expired with no answer (agents.approval_expiry); run the command again to ask anew", id)
+		return refused(answer.How, "request %s expired with no answer (agents.approval_expiry); %s the %s again to ask anew", id, w.run, w.thing)
 	}
 	return refused(answer.How, "request %s %s", id, answer.Why)
 }

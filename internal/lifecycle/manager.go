@@ -15,6 +15,7 @@ import (
 	"github.com/berth-ssh/berth/internal/auditor"
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/intercept"
 	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/state"
@@ -38,6 +39,8 @@ type Hooks struct {
 	TakeOver func(workspace string, run *Run) error
 	// Ended is called when a container has stopped and has no lease left, or has been left to the next daemon. It may be slow.
 	Ended func(run *Run, goesOn bool)
+	// Broker returns what a workspace's network needs for its credentials.
+	Broker func(workspace string) intercept.Broker
 	// Deleted is called before the name can be used again.
 	Deleted func(workspace string)
 	// StartTask starts `setup` or `on_start`. FindTask finds one that an earlier daemon started.

@@ -76,7 +76,7 @@ func (m *Manager) publish(r *Run) {
 func (r *Run) applyNetwork() error {
 	name, cfg := r.Workspace.Name, r.m.Config()
 	network := cfg.Workspace(name).Network
-	err := r.Container.SetNetwork(network, cfg.Egress)
+	err := r.Container.SetNetwork(network, cfg.Egress, r.m.Broker(name))
 	// Without the guest's help a workspace reaches nothing, which is all that "none" asks.
 	if err == nil || !network.Open() || r.foreign || r.ctx.Err() != nil {
 		return nil

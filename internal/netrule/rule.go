@@ -27,8 +27,8 @@ type Rule struct {
 	Name     string
 	Wildcard bool
 	Network  netip.Prefix
-	// port is 0 for any.
-	port uint16
+	// Port is AnyPort unless the rule names one.
+	Port uint16
 }
 
 // Parse reads a name, "*." and a name, an address or a network, each with or without a port.
@@ -47,7 +47,7 @@ func parseRule(text string) (r Rule, err error) {
 	host := text
 	if h, port, err := net.SplitHostPort(text); err == nil {
 		n, err := strconv.ParseUint(port, 10, 16)
-		host, r.port = h, uint16(n)
+		host, r.Port = h, uint16(n)
 		if err != nil || n == 0 {
 			return r, errors.New("has no port from 1 to 65535 after its colon")
 		}
@@ -68,7 +68,7 @@ func parseRule(text string) (r Rule, err error) {
 		return r, errors.New(`would allow every name; use network = "public" for that`)
 	case !IsHostName(r.Name):
 		return r, errors.New(`is not a host such as "example.com", "*.example.com:443", "192.0.2.10:5432", "10.1.0.0/16" or "[2001:db8::1]:22"`)
-	case r.Name == "localhost" || r.Name == HostName && (r.port == 0 || r.Wildcard):
+	case r.Name == "localhost" || r.Name == HostName && (r.Port == 0 || r.Wildcard):
 		return r, errLoopback
 	}
 	return r, nil
@@ -87,7 +87,7 @@ func (r Rule) checkNetwork() (Rule, error) {
 		}
 	}
 	switch s := ScopeOf(r.Network.Addr(), nil); {
-	case r.Network.Addr().IsLoopback() && r.port == 0:
+	case r.Network.Addr().IsLoopback() && r.Port == 0:
 		return r, errLoopback
 	case r.Network.IsSingleIP() && !s.Public && !s.Within.IsValid():
 		return r, errors.New("is not an address that a workspace can be given")
@@ -108,7 +108,7 @@ func IsHostName(name string) bool {
 }
 
 // HasPort reports whether the rule covers a port.
-func (r Rule) HasPort(port uint16) bool { return r.port == 0 || port == AnyPort || r.port == port }
+func (r Rule) HasPort(port uint16) bool { return r.Port == 0 || port == AnyPort || r.Port == port }
 
 // HasName reports whether the rule covers a name, which is in lower case.
 func (r Rule) HasName(name string) bool {

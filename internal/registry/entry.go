@@ -40,7 +40,7 @@ type Entry struct {
 	// lease is held until it ends.
 	lease    *lifecycle.Lease
 	noteFile *flush.Writer
-	// joined has a key for each user and kind of access that is on record.
+	// joined has a key for each access by another user, and each use of a credential, that is on record.
 	joined auditor.Once
 	// watched is closed when its last process is gone.
 	watched chan struct{}

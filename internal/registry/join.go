@@ -23,13 +23,18 @@ func (e *Entry) Join(p *access.Principal, kind string) error {
 	if err != nil || user.Name == e.User {
 		return err
 	}
+	return e.Once(user.Name+" "+kind, func() error { return e.registry.RecordAccess(p, e.Workspace, e.ID, kind) })
+}
+
+// Once calls record unless that has succeeded for this session and key, under this daemon or an earlier one.
+func (e *Entry) Once(key string, record func() error) error {
 	first := false
-	err = e.joined.Do(user.Name+" "+kind, func() error {
+	err := e.joined.Do(key, func() error {
 		first = true
-		return e.registry.RecordAccess(p, e.Workspace, e.ID, kind)
+		return record()
 	})
 	if first && err == nil && e.Running() == nil {
-		e.noteFile.Request() // a read must not wait for the guest; at worst the next daemon records it again
+		e.noteFile.Request() // nothing must wait for the guest; at worst the next daemon records it again
 	}
 	return err
 }

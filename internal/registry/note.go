@@ -27,6 +27,7 @@ type note struct {
 	Passes  []approval.Pass `json:"passes,omitempty"`
 	Lifted  bool            `json:"lifted,omitempty"`
 	Script  bool            `json:"script,omitempty"`
+	Trusts  bool            `json:"trusts,omitempty"`
 	Parked  time.Time       `json:"parked,omitzero"`
 	// Outcome is set if the session has ended and left processes behind.
 	Outcome   *session.Outcome `json:"outcome,omitempty"`
@@ -61,3 +62,6 @@ func (e *Entry) Lifted() bool { return e.note.Lifted } // which never changes
 
 // ReadsScript reports whether the session is a shell that takes its commands from its input, and that no person has approved.
 func (e *Entry) ReadsScript() bool { return e.note.Script } // which never changes
+
+// Trusts reports whether the session's programs trust the authority of the workspace's credentials.
+func (e *Entry) Trusts() bool { return e.note.Trusts } // which never changes

@@ -42,6 +42,7 @@ type Spec struct {
 // Start starts a session. It takes over the lease, the actor and the closing of the record, also if it fails. The error is for the user, or a *backend.DirError.
 func (r *Registry) Start(lease *lifecycle.Lease, spec Spec) (*Entry, error) {
 	n := note{Info: spec.Info, Open: spec.Open, Proof: spec.Owner.Proof(), Journaled: spec.Journaled, Lifted: spec.Lifted, Script: spec.Script}
+	n.Trusts = spec.Command.Authority != nil
 	n.Secrets = map[string][]byte{}
 	for name, value := range spec.Secrets {
 		n.Secrets[name] = []byte(value)

@@ -88,8 +88,13 @@ func (d *Dir) HostCertificates(keys []ssh.Signer) (signers []ssh.Signer, err err
 }
 
 // CommandKey keys the audit trail's command hashes, so that a reader of the trail cannot test guesses.
-func (d *Dir) CommandKey() ([]byte, error) {
-	const name, minLength = "command_hash.key", 16
+func (d *Dir) CommandKey() ([]byte, error) { return d.key("command_hash.key") }
+
+// CredentialKey is what the credentials' placeholders, and each workspace's certificate authority, are derived from.
+func (d *Dir) CredentialKey() ([]byte, error) { return d.key("credential.key") }
+
+func (d *Dir) key(name string) ([]byte, error) {
+	const minLength = 16
 	key, err := d.readOrMake(name, func() ([]byte, error) { return []byte(rand.Text()), nil })
 	if err == nil && len(key) < minLength {
 		err = fmt.Errorf("%s is damaged; restore it, or remove it to have a new one made", d.join(name))

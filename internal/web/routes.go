@@ -61,6 +61,7 @@ func routes() []route {
 		post("/sign-out", (*call).signOut),
 		get("/workspaces", (*call).workspaces),
 		get("/workspaces/{name}/history", (*call).history),
+		get("/workspaces/{name}/credentials", (*call).credentials),
 		held(get("/workspaces/{name}/checkpoints", (*call).checkpoints)),
 		held(post("/workspaces/{name}/checkpoints", (*call).addCheckpoint)),
 		held(act(http.MethodDelete, "/workspaces/{name}/checkpoints/{checkpoint}", (*call).removeCheckpoint)),

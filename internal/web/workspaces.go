@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth-ssh/berth/internal/journal"
 	"github.com/berth-ssh/berth/internal/lifecycle"
+	"github.com/berth-ssh/berth/internal/vault"
 )
 
 func (c *call) workspaces() ([]lifecycle.Status, error) { return list(c.caller.Workspaces()) }
@@ -16,4 +17,12 @@ func (c *call) history() ([]journal.Entry, error) {
 		return nil, c.bad
 	}
 	return list(c.caller.At(name).History(c.text("user"), since, limit))
+}
+
+func (c *call) credentials() ([]vault.Row, error) {
+	name := c.workspaceNamed(c.r.PathValue("name"))
+	if c.bad != nil {
+		return nil, c.bad
+	}
+	return list(c.caller.At(name).Credentials())
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/state"
 	"github.com/berth-ssh/berth/internal/timeline"
+	"github.com/berth-ssh/berth/internal/vault"
 )
 
 // leavePatience is how long a daemon that leaves its containers running waits for work that it has aborted. The next daemon finishes that.
@@ -55,6 +56,7 @@ type Core struct {
 	registry  *registry.Registry
 	timeline  *timeline.Timeline
 	lifecycle *lifecycle.Manager
+	vault     *vault.Vault
 	guide     *directions.Guide
 }
 
@@ -72,6 +74,7 @@ func Open(o Options) (_ *Core, err error) {
 		return nil, errors.Join(err, c.auditor.Close())
 	}
 	o.Config.Policies["guarded"].Check("") // loads the rules, so that the first login does not wait for that
+	c.vault.Reconfigure()
 	c.lifecycle.TakeOver()
 	c.access.CloseInherited()
 	if err := c.access.EnsureOwner(); err != nil {
@@ -104,9 +107,12 @@ func (c *Core) openParts(o Options) (err error) {
 		Backend: c.backend, Dir: c.dir, Access: c.access, Auditor: c.auditor, Timeline: c.timeline, Log: c.log,
 		Hooks: registry.Hooks{Guard: c.gate.Guard, Ended: c.sessionEnded},
 	})
+	c.vault = vault.New(vault.Options{Dir: c.dir, Access: c.access, Auditor: c.auditor, Judge: c.judge, Registry: c.registry, Log: c.log})
 	c.lifecycle = lifecycle.New(lifecycle.Options{
 		Backend: c.backend, Dir: c.dir, Auditor: c.auditor, Log: c.log, Config: c.access.Config,
-		Hooks: lifecycle.Hooks{TakeOver: c.takeOver, Ended: c.timeline.Ended, Deleted: c.workspaceDeleted, StartTask: c.startTask, FindTask: c.findTask},
+		Hooks: lifecycle.Hooks{
+			TakeOver: c.takeOver, Ended: c.timeline.Ended, Broker: c.broker, Deleted: c.workspaceDeleted, StartTask: c.startTask, FindTask: c.findTask,
+		},
 	})
 	return nil
 }
@@ -137,6 +143,7 @@ func (c *Core) Reload(cfg *config.Config) (apply func(), err error) {
 		return nil, err
 	}
 	c.auditor.SetOptions(cfg.Audit)
+	c.vault.Reconfigure()
 	return func() {
 		var parts sync.WaitGroup
 		parts.Go(c.access.Enforce)
@@ -179,6 +186,7 @@ func (c *Core) Close(stopWorkspaces bool) {
 
 // Finish records the daemon's end. Call it after Close, once no door can act any more.
 func (c *Core) Finish() error {
+	c.vault.Close()
 	c.judge.Close()
 	return c.auditor.Close()
 }

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth-ssh/berth/internal/intercept"
 	"github.com/berth-ssh/berth/internal/lifecycle"
 	"github.com/berth-ssh/berth/internal/registry"
 	"github.com/berth-ssh/berth/internal/session"
@@ -12,6 +13,7 @@ import (
 // These are the parts' hooks: what each needs another to do.
 
 func (c *Core) revoke(connections map[string]*session.Cause) {
+	c.vault.Revoke()
 	var parts sync.WaitGroup
 	parts.Go(c.judge.Revoke)
 	c.registry.Revoke(connections)
@@ -35,6 +37,8 @@ func (c *Core) takeOver(workspace string, run *lifecycle.Run) error {
 	return nil
 }
 
+func (c *Core) broker(workspace string) intercept.Broker { return c.vault.Of(workspace) }
+
 func (c *Core) sessionEnded(e *registry.Entry) {
 	if e.Kind == session.Terminal {
 		c.judge.DropPrompts(e.Workspace, func(terminal string) bool { return terminal == e.ID })
@@ -44,6 +48,7 @@ func (c *Core) sessionEnded(e *registry.Entry) {
 func (c *Core) workspaceDeleted(name string) {
 	c.registry.Forget(name)
 	c.judge.Forget(name)
+	c.vault.Forget(name)
 	c.timeline.Forget(name)
 }
 

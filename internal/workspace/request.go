@@ -13,6 +13,7 @@ import (
 	"github.com/berth-ssh/berth/internal/names"
 	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/session"
+	"github.com/berth-ssh/berth/internal/vault"
 )
 
 // maxDir is the longest path that Linux takes.
@@ -76,8 +77,9 @@ type plan struct {
 	asked, lifted bool
 	// script is set if its command gives the client's input to a shell.
 	script *script
-	// warning is to stand beside the output of a session that has no client.
-	warning string
+	// warnings are to stand beside the output of a session that has no client.
+	warnings []string
+	kit      vault.Kit
 }
 
 func (c *Caller) plan(request Request) (p plan, err error) {

@@ -57,6 +57,7 @@ func (c *Caller) start(ctx context.Context, request Request, con *console.Consol
 	}
 	actor, err := c.enter(ctx, lease.Run, &p, con)
 	if err == nil {
+		c.equip(lease.Run, &p, con)
 		err = c.recordOpen(&p)
 	}
 	if err != nil {
@@ -91,12 +92,19 @@ func (c *Caller) enter(ctx context.Context, run *lifecycle.Run, p *plan, con *co
 		return actor, context.Cause(ctx)
 	case p.lifted:
 		return actor, problem.Failed("nothing ran, since this command needs a checkpoint; %v", unsaved)
-	case con != nil && p.Mode == Attended:
-		con.Say(timeline.Warning(unsaved))
 	default:
-		p.warning = timeline.Warning(unsaved)
+		p.warn(con, timeline.Warning(unsaved))
 	}
 	return actor, nil
+}
+
+// warn tells the session's client, or else leaves a note beside its output.
+func (p *plan) warn(con *console.Console, warning string) {
+	if con != nil && p.Mode == Attended {
+		con.Say(warning)
+	} else {
+		p.warnings = append(p.warnings, warning)
+	}
 }
 
 // recordOpen checks the caller's rights once more, since a start of the workspace may have taken long.
@@ -123,6 +131,7 @@ func (c *Caller) launch(lease *lifecycle.Lease, actor *timeline.Actor, p *plan) 
 	for _, layer := range []map[string]string{settings.Env, p.unattended(), spec.Secrets, p.user.Env, p.Env} {
 		maps.Copy(env, layer)
 	}
+	p.kit.AddTo(env)
 	if settings.Journal && !p.SFTP {
 		spec.Journaled = p.journaled(redact.New(spec.Secrets))
 		if p.Terminal != nil {
@@ -131,14 +140,14 @@ func (c *Caller) launch(lease *lifecycle.Lease, actor *timeline.Actor, p *plan) 
 	}
 	spec.Command = backend.Command{
 		Shell: p.user.Shell, Login: p.Shell, SFTP: p.SFTP, FileTool: p.fileTool, ReadOnly: p.readOnly, Text: p.Command, Env: env,
-		Terminal: p.Terminal, Root: p.user.Workdir, Subroot: p.Subroot, Dir: p.Dir,
+		Authority: p.kit.Authority, Terminal: p.Terminal, Root: p.user.Workdir, Subroot: p.Subroot, Dir: p.Dir,
 	}
 	e, err := c.core.registry.Start(lease, spec)
 	if dir, ok := errors.AsType[*backend.DirError](err); ok {
 		return nil, p.dirError(dir)
 	}
-	if err == nil && p.warning != "" {
-		e.Note(p.warning)
+	for i := 0; err == nil && i < len(p.warnings); i++ {
+		e.Note(p.warnings[i])
 	}
 	return e, err
 }

@@ -45,7 +45,7 @@ func (g *Gateway) takeConnection(inside *net.TCPConn) {
 	g.workers.Go(func() {
 		outside, err := g.connect(ctx, f, target)
 		if err == nil {
-			join(ctx, inside, outside)
+			g.carry(ctx, f, target, inside, outside)
 		}
 		g.release(f) // first, so that a program that tries again at once finds its place free
 		if err != nil {

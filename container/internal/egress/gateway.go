@@ -1,6 +1,6 @@
 // Package egress is a workspace's way out. The container has only a loopback; its name
 // lookups and TCP connections arrive at sockets that the daemon holds, and the daemon
-// resolves, judges and dials. Nothing that a connection carries is read.
+// resolves, judges and dials. What a connection carries is read only if it goes to a host of a credential.
 package egress
 
 import (
@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/time/rate"
 
+	"github.com/berth-ssh/berth/internal/intercept"
 	"github.com/berth-ssh/berth/internal/netrule"
 )
 
@@ -51,6 +52,9 @@ type Gateway struct {
 	aliases aliases
 	denials denials
 	lookups atomic.Int32
+	// proxy is nil unless some connections may be read.
+	proxy   *intercept.Proxy
+	senders Senders
 
 	ctx     context.Context
 	cancel  context.CancelFunc

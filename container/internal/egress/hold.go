@@ -46,7 +46,7 @@ func (g *Gateway) takeSYN(q queue, s syn) {
 		outside, err := g.connect(ctx, f, s.target)
 		if err == nil {
 			if inside := g.awaitArrival(ctx, q, s); inside != nil {
-				join(ctx, inside, outside)
+				g.carry(ctx, f, s.target, inside, outside)
 			}
 			outside.Close()
 		}

@@ -74,6 +74,7 @@ func start(layer Layer, place func(string) string) *builder {
 	b.link("/var/lock", wire.Run+"/lock")
 	b.link("/var/lib/dbus/machine-id", "/etc/machine-id")
 	b.write("/opt/berth/login.bash", login, 0o644)
+	b.mkdir(b.place(Trust))
 	b.write(Helper, helper, 0o755)
 	b.write(path.Dir(Helper)+"/sudo", sudo, 0o755)
 	return b

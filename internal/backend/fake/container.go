@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/intercept"
 )
 
 // Container is a running sandbox, as a test sees it.
@@ -111,7 +112,9 @@ func (l *link) Adopted() (all []backend.Adopted) {
 	return all
 }
 
-func (l *link) SetNetwork(network config.Network, _ config.Egress) error {
+func (l *link) CanTrust() bool { return true }
+
+func (l *link) SetNetwork(network config.Network, _ config.Egress, _ intercept.Broker) error {
 	if err := l.b.pass(l.ctx, SetNetwork, l.name); err != nil {
 		return err
 	}

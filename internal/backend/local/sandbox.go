@@ -7,6 +7,7 @@ import (
 	"github.com/berth-ssh/berth/container"
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/intercept"
 	"github.com/berth-ssh/berth/internal/state"
 )
 
@@ -32,10 +33,10 @@ func (b *Backend) wrap(name, seal string, box *container.Container, err error) (
 func (s *sandbox) Image() string        { return s.Container.Image().Name }
 func (s *sandbox) Usage() backend.Usage { return backend.Usage(s.Container.Usage()) }
 
-func (s *sandbox) SetNetwork(network config.Network, egress config.Egress) error {
+func (s *sandbox) SetNetwork(network config.Network, egress config.Egress, broker intercept.Broker) error {
 	return translate(s.Container.SetNetwork(container.Network{
 		Profile: network.Profile, AllowHosts: network.AllowHosts, Connections: egress.Connections, HostAddresses: egress.HostAddresses,
-		Resolver: egress.Resolver, Proxy: egress.Proxy, ProxyResolves: egress.ProxyResolves,
+		Resolver: egress.Resolver, Proxy: egress.Proxy, ProxyResolves: egress.ProxyResolves, Credentials: broker,
 	}))
 }
 

@@ -44,7 +44,7 @@ export interface Reading {
 
 export interface InboxRequest {
   id: string;
-  kind: "approval" | "input";
+  kind: "approval" | "input" | "http";
   workspace: string;
   user: string;
   program?: string;

@@ -49,14 +49,14 @@ function Request({ request: r, place, settled }: { request: InboxRequest; place:
         <h2>
           <User name={r.user} />
           {r.program && <span class="muted">through {printable(r.program)}</span>}
-          <span class="muted">{r.kind === "approval" ? "wants to run, in" : "needs input, in"}</span>
+          <span class="muted">{{ approval: "wants to run, in", http: "wants to send, from", input: "needs input, in" }[r.kind]}</span>
           <a href={workspacePage(r.workspace, r.session)}>{r.workspace}</a>
         </h2>
         <span class="muted when">
           <Age of={r.created} /> ago
         </span>
       </div>
-      {r.kind === "approval" ? (
+      {r.kind !== "input" ? (
         <>
           <pre class="subject">{printable(r.command ?? "")}</pre>
           <p class="why">

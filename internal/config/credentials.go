@@ -1,0 +1,156 @@
+package config
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth-ssh/berth/internal/credential"
+	"github.com/berth-ssh/berth/internal/netrule"
+	"github.com/berth-ssh/berth/internal/textfile"
+)
+
+const (
+	// defaultRefresh is well within the hour that short-lived tokens usually last.
+	defaultRefresh = 15 * time.Minute
+	// defaultUsername is what GitHub wants with a token. GitLab and Gitea take any.
+	defaultUsername = "x-access-token"
+)
+
+// credentials reads a table of them. No problem that it reports holds a value.
+func (c *Config) credentials(table value, owner string) map[string]*credential.Credential {
+	all := map[string]*credential.Credential{}
+	for _, v := range table.entries() {
+		v.checkVariable()
+		all[v.name()] = c.readCredential(v, owner)
+	}
+	return all
+}
+
+func (c *Config) readCredential(table value, owner string) *credential.Credential {
+	cred := &credential.Credential{Name: table.name(), Owner: owner, Username: defaultUsername}
+	source, sources, before := &cred.Source, 0, len(table.problems)
+	source.Dir, source.Refresh = filepath.Dir(table.file), defaultRefresh
+	table.table(fields{
+		"file": func(v value) {
+			sources++
+			_, source.File = keyFile(c, v, func(data []byte) (string, error) { return credential.ParseValue(textfile.Decode(data)) })
+		},
+		"env": func(v value) {
+			sources++
+			source.Value = fromEnvironment(v, credential.ParseValue)
+		},
+		"command": func(v value) {
+			sources++
+			source.Command = parsedList(v, func(word string) (string, error) { return word, nil })
+			if _, isList := v.raw().([]any); !isList || len(source.Command) == 0 || source.Command[0] == "" {
+				v.fail(`must be a program and its arguments, such as ["gh", "auth", "token"]`)
+			}
+		},
+		"refresh": func(v value) {
+			source.Refresh = v.duration(time.Second)
+			if _, ok := table.child("command"); !ok {
+				v.fail("is only for a command; a file is read again whenever it changes")
+			}
+		},
+		"hosts":    func(v value) { cred.Hosts = parsedList(v, credential.ParseHost) },
+		"username": func(v value) { cred.Username = parsed(v, parseUsername) },
+		"allow":    func(v value) { cred.Allow = append([]credential.Rule{}, parsedList(v, credential.ParseRule)...) },
+		"ask":      func(v value) { cred.Ask = parsedList(v, credential.ParseRule) },
+		"ask_refs": func(v value) { cred.AskRefs = parsedList(v, credential.ParseBranch) },
+	})
+	switch {
+	case len(table.problems) > before:
+	case sources != 1:
+		table.fail(`say where the value is, with one of file = "token.txt", env = "NAME" and command = ["gh", "auth", "token"]`)
+	case len(cred.Hosts) == 0:
+		table.fail(`say where the value may go, as with hosts = ["api.example.com"]`)
+	}
+	return cred
+}
+
+// parseUsername allows nothing that a shell would need quoted.
+func parseUsername(text string) (string, error) {
+	if text == "" || strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789._-+@") != "" {
+		return "", fmt.Errorf("%.70q is not a user name of letters, digits and . _ - + @", text)
+	}
+	return text, nil
+}
+
+// parseRoots adds the authorities of a file to the system's.
+func parseRoots(data []byte) (*x509.CertPool, error) {
+	roots, err := x509.SystemCertPool()
+	if err == nil && !roots.AppendCertsFromPEM([]byte(textfile.Decode(data))) {
+		err = errors.New("it has no certificate in PEM form, which begins with -----BEGIN CERTIFICATE-----")
+	}
+	return roots, err
+}
+
+// CredentialWarnings has a line for each host of a credential that a network profile does not allow.
+// That is no error, since taking a host away must always work.
+func (c *Config) CredentialWarnings() (warnings []string) {
+	patterns := []string{}
+	for _, l := range c.layers {
+		patterns = append(patterns, l.pattern)
+	}
+	for _, user := range c.Users {
+		patterns = append(patterns, user.Workspaces...)
+	}
+	if len(patterns) == 0 {
+		patterns = []string{""}
+	}
+	slices.Sort(patterns)
+	for _, pattern := range slices.Compact(patterns) {
+		w, where := c.Workspace(pattern), pattern
+		if pattern == "" {
+			where = "a workspace that has only [defaults]"
+		}
+		tables := []map[string]*credential.Credential{w.Credentials}
+		for _, user := range c.Users {
+			if user.MayUse(pattern) {
+				tables = append(tables, c.UserCredentials[user.Name])
+			}
+		}
+		for _, table := range tables {
+			for _, name := range slices.Sorted(maps.Keys(table)) {
+				if hosts := w.Network.lacks(table[name].Hosts); hosts != "" {
+					warnings = append(warnings, fmt.Sprintf("the credential %s is unusable for %s in %s, whose network does not allow that; see `network` and `allow_hosts`",
+						table[name], hosts, where))
+				}
+			}
+		}
+	}
+	return warnings
+}
+
+// lacks lists the hosts that the profile rules out, whatever their addresses.
+func (n Network) lacks(hosts []credential.Host) string {
+	var lacking []string
+	for _, host := range hosts {
+		if !n.reaches(host) {
+			lacking = append(lacking, host.String())
+		}
+	}
+	return strings.Join(lacking, ", ")
+}
+
+func (n Network) reaches(host credential.Host) bool {
+	var address netip.Addr
+	if host.Name == "" {
+		address = host.Network.Addr()
+	}
+	if n.Profile == "public" && host.Name != netrule.HostName && (host.Name != "" || netrule.ScopeOf(address, nil).Public) {
+		return true
+	}
+	return n.Open() && slices.ContainsFunc(n.AllowHosts, func(entry string) bool {
+		rule, _ := netrule.Parse(entry) // it has been checked
+		return rule.HasPort(host.Port) && (rule.Network.Contains(address) || !host.Wildcard && rule.HasName(host.Name) ||
+			host.Wildcard && (rule.HasName("any."+host.Name) || host.HasName(rule.Name)))
+	})
+}
