@@ -68,7 +68,7 @@ func (c *Container) adopt(ctx context.Context, home string) error {
 	if err := c.connect(ctx); err != nil {
 		return err
 	}
-	c.runtime.noteProcessors(c.name, c.record.Processors)
+	c.runtime.seating.put(c.name, c.readProcessors())
 	if c.record.Etc != nil && !c.foreign {
 		c.etc = c.runtime.mirror(c.name, *c.record.Etc)
 	}

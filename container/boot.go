@@ -22,6 +22,7 @@ import (
 	"github.com/berth-ssh/berth/container/internal/guest"
 	"github.com/berth-ssh/berth/container/internal/mountns"
 	"github.com/berth-ssh/berth/container/internal/wire"
+	"github.com/berth-ssh/berth/internal/names"
 )
 
 // Files in a container's directory.
@@ -85,10 +86,9 @@ type record struct {
 	PIDNamespace uint64 `json:"pid_namespace,omitempty"`
 	GuestPID     int    `json:"guest_pid"`
 	// Etc is nil on an image. Earlier releases set neither it nor HasRun, which says that /run is writable.
-	Etc        *etcPlan `json:"etc,omitempty"`
-	HasRun     bool     `json:"has_run,omitempty"`
-	HasTrust   bool     `json:"has_trust,omitempty"`
-	Processors []int    `json:"processors,omitempty"`
+	Etc      *etcPlan `json:"etc,omitempty"`
+	HasRun   bool     `json:"has_run,omitempty"`
+	HasTrust bool     `json:"has_trust,omitempty"`
 }
 
 // readRecord reads the record in a container's directory.
@@ -175,12 +175,12 @@ func (c *Container) boot(ctx context.Context, spec Spec) (err error) {
 	if err := box.Exec(); err != nil {
 		return err
 	}
-	c.record.HasRun = !slices.Contains(c.record.MountPoints, wire.Run)
+	c.record.HasRun = !slices.ContainsFunc(c.record.MountPoints, func(at string) bool { return names.Within(wire.UserRun, at) })
 	runDirs := c.runDirs() // while the guest starts
 	if err := c.connect(ctx); err != nil {
 		return err
 	}
-	if err := c.guest.Send(wire.Request{Enter: &wire.Enter{Processors: c.record.Processors}}, tasks...); err != nil {
+	if err := c.guest.Send(wire.Request{Enter: &wire.Enter{Processors: l.processors}}, tasks...); err != nil {
 		return err
 	}
 	if err := c.guest.Send(wire.Request{RunDirs: runDirs}); err != nil {

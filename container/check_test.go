@@ -22,7 +22,7 @@ func TestTheFixNamesWhatForbidsUserNamespaces(t *testing.T) {
 func TestAnImageKeepsItsVariablesButNotItsPlacesToInstall(t *testing.T) {
 	env := Image{Env: []string{"PATH=/usr/local/go/bin:/bin", "GOPATH=/go", "HOME=/root", "A=b=c", "broken", "NUL=\x00"}}.sessionVariables()
 	for name, want := range map[string]string{
-		"PATH": "/opt/berth/bin:/workspace/.local/bin:/workspace/go/bin:/workspace/.cargo/bin:/usr/local/go/bin:/bin",
+		"PATH": "/opt/berth/bin:/workspace/.local/bin:/workspace/go/bin:/workspace/.cargo/bin:/workspace/.local/share/gem/bin:/usr/local/go/bin:/bin",
 		"HOME": "/workspace", "A": "b=c", "GOPATH": "", "broken": "", "NUL": "",
 	} {
 		if env[name] != want {

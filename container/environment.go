@@ -56,21 +56,23 @@ func (i Image) sessionVariables() map[string]string {
 
 // environment is a session's variables, with given over the standard ones.
 func (c *Container) environment(given map[string]string, trusting bool) map[string]string {
-	if rootfs.NamesForeign(given) {
-		if root, err := c.runtime.openGuest(c.name, "root", unix.O_PATH); err == nil {
-			defer root.Close()
-			given = maps.Clone(given)
-			rootfs.Root{File: root}.FitClient(given)
-		}
-	}
 	env := c.record.Image.sessionVariables()
 	if c.record.HasRun {
 		env["XDG_RUNTIME_DIR"] = wire.UserRun
 	}
 	if trusting {
 		rootfs.AddTrust(env)
-		defer rootfs.AddJavaTrust(env)
 	}
 	maps.Copy(env, given)
+	if trusting {
+		rootfs.AddJavaTrust(env)
+	}
+	if !rootfs.NamesForeign(env) {
+		return env
+	}
+	if root, err := c.runtime.openGuest(c.name, "root", unix.O_PATH); err == nil {
+		defer root.Close()
+		rootfs.Root{File: root}.FitClient(env)
+	}
 	return env
 }

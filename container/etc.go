@@ -113,3 +113,10 @@ func (c *Container) refreshEtc() {
 		_ = c.etc.Refresh() // it keeps what it has, and the next call tries again
 	}
 }
+
+// followEtc is refreshEtc for the shells that are open, and also notices edits. Nobody waits for it.
+func (c *Container) followEtc() {
+	if c.etc != nil {
+		_ = c.etc.Follow() // as above
+	}
+}

@@ -68,7 +68,8 @@ func (c *Container) track(p *Process) {
 // has stayed exhausted since the last look, it kills the session that holds the
 // most: the kernel would not, and nobody could start a shell to do it.
 func (c *Container) look() {
-	defer c.refreshEtc() // for the shells that are open
+	defer c.followEtc()
+	defer c.balance()
 	if culprit := c.review(); culprit != nil {
 		_ = culprit.Kill() // the next refused fork brings another try
 	}

@@ -34,6 +34,8 @@ type layout struct {
 	home, system string
 	mounts       []*configs.Mount
 	hidden       []string
+	// processors is nil for all of the host's.
+	processors []int
 	// expected is what must be found at the place of each Mount.
 	expected map[string]fileID
 }
@@ -96,7 +98,7 @@ func (c *Container) layHost(spec Spec, l *layout, layer rootfs.Layer) error {
 		bind = func(source, at string) error { return mountns.BindReadOnly(source, l.root+at) }
 	}
 	layer.Dir = l.root
-	binds, err := rootfs.AroundHost(layer, etc)
+	binds, err := rootfs.AroundHost(layer)
 	if err != nil {
 		return err
 	}

@@ -28,12 +28,11 @@ type Runtime struct {
 	base      cgroup.Tree
 	noCgroups bool
 	etc       etcCopies
+	seating   seating
 
 	mu sync.Mutex
 	// live are the containers that have directories. The shared parent directories go with the last one.
 	live map[string]bool
-	// processors are those that each container with a CPU limit runs on.
-	processors map[string][]int
 }
 
 // NewRuntime returns the runtime that owner names, such as a state directory's
@@ -43,7 +42,8 @@ func NewRuntime(owner string) (*Runtime, error) { return FindRuntime(owner, nil)
 // FindRuntime is NewRuntime for an owner that is a directory, and may have been moved. It also finds containers that
 // were started under the earlier path, by the Name, Home and FirstID of those that the owner may have.
 func FindRuntime(owner string, known []Spec) (*Runtime, error) {
-	r := &Runtime{owner: owner, root: runRoot, live: map[string]bool{}, processors: map[string][]int{}}
+	r := &Runtime{owner: owner, root: runRoot, live: map[string]bool{}}
+	r.seating.seats = map[string]*seat{}
 	r.etc.host.Root, r.etc.shared = "/", map[string]*hostetc.Mirror{}
 	if err := r.findPlaces(); err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func (r *Runtime) findPlaces() (err error) {
 	if self, err := os.Stat("/proc/self/exe"); err == nil && self.Mode()&0o001 == 0 {
 		return errors.New("this binary also runs inside containers, under other uids; make it executable for all with chmod a+x")
 	}
-	return cgroup.Check()
+	return cgroup.Prepare()
 }
 
 // CanLimit says why "memory", "pids", "cpus" or "disk" cannot be enforced here, if it cannot. Containers
@@ -181,10 +181,10 @@ func (r *Runtime) destroy(name string) error {
 	if err := os.RemoveAll(r.dir(name)); err != nil {
 		return err
 	}
+	r.seating.put(name, nil)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.live, name)
-	delete(r.processors, name)
 	if len(r.live) > 0 {
 		return nil
 	}

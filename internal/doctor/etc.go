@@ -31,9 +31,9 @@ func etc(cfg *config.Config) Result {
 	if err != nil {
 		return Result{"etc", Warning, err.Error() + ", so workspaces get little of /etc", "name the settings that programs need in `host_etc`"}
 	}
-	r := Result{Check: "etc", Status: OK, Detail: "workspaces have the files that packages brought and nobody has edited"}
+	r := Result{Check: "etc", Status: OK, Detail: "workspaces have the unedited files of the host's packages"}
 	if missed := suggestions(survey); len(missed) > 0 {
-		r.Fix = fmt.Sprintf("they lack these, so add any that holds no secret under [defaults]: host_etc = [%s]", strings.Join(missed, ", "))
+		r.Fix = fmt.Sprintf("to add your own settings, check that they hold no secret, and put this in [defaults]: host_etc = [%s]", strings.Join(missed, ", "))
 	}
 	return r
 }

@@ -79,6 +79,8 @@ func TestHostEtc(t *testing.T) {
 	equal(t, "another workspace", s.ssh("ada", "other", "grep -c Corp /etc/gitconfig; ls -d /etc/corp /etc/api 2>/dev/null; true").ok(), "0")
 	s.onItsHost("echo '[init]' >/etc/gitconfig")
 	equal(t, "a change", s.ssh("mia", "shop", "cat /etc/gitconfig").ok(), "[init]")
+	s.onItsHost("chmod 600 /etc/corp/open")
+	s.ssh("mia", "shop", "cat /etc/corp/open").fails(1, "No such file")
 
 	berth := s.binary + " --config berth.toml "
 	contains(t, s.onItsHost(berth+"config check 2>&1"), "/etc/shadow is left out: others may not read it", "/etc/absent is left out", "/etc/corp/closed")

@@ -50,6 +50,20 @@ func TestRunIsWritable(t *testing.T) {
 	s.ssh("mia", "shop", "screen -dmS a sleep 300 && until screen -ls | grep -q Detached; do sleep .1; done").ok()
 }
 
+func TestMountsWhereBerthHasPlacesOfItsOwn(t *testing.T) {
+	t.Parallel()
+	s := prepare(t, "")
+	must(t, os.Mkdir(s.path("api"), 0o755))
+	mounts := `mounts = [{ host = "api", at = "/var/lock/a" }, { host = "api", at = "/var/run/a" }, { host = "api", at = "/var/lib/gems/a" }, ` +
+		`{ host = "api", at = "/run/lock/b" }, { host = "api", at = "/run/user/b" }]`
+	s.configure(team + onImage("small", "dir:"+busyboxRoot(s)) + "[defaults]\n" + mounts)
+	s.start()
+	for _, workspace := range []string{"shop", "small"} {
+		s.ssh("ada", workspace, `touch /var/lock/a/1 /var/run/a/2 /var/lib/gems/a/3 /run/lock/b/4 /run/lock/own "$XDG_RUNTIME_DIR/own"`).ok()
+		equal(t, workspace, sh(t, `cd "$1"; echo *; rm ./*`, s.path("api")), "1 2 3 4")
+	}
+}
+
 func TestSharedMemoryOutlivesItsMaker(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "")
@@ -87,6 +101,29 @@ func TestProgramsCountTheWorkspacesShareOfProcessors(t *testing.T) {
 	}
 }
 
+func TestBusyWorkspacesMoveApart(t *testing.T) {
+	t.Parallel()
+	if runtime.NumCPU() != 2 {
+		t.Skip("needs two processors, so that three workspaces must share")
+	}
+	s := serve(t, "[defaults]\ncpus = 1\n")
+	const which = "grep Cpus_allowed_list /proc/self/status | cut -f2; cat /sys/devices/system/cpu/online"
+	for _, workspace := range []string{"a", "b", "c"} {
+		s.ssh("ada", workspace, "true").ok()
+	}
+	pair := []string{"a", "c"}
+	if s.ssh("ada", "b", which).ok() == s.ssh("ada", "c", which).ok() {
+		pair[0] = "b"
+	}
+	for _, workspace := range pair {
+		s.ssh("ada", workspace, "berth run --background -- while ((SECONDS < 60)); do :; done").ok()
+	}
+	eventually(t, "the two to part", func() bool {
+		both := s.ssh("ada", pair[0], which).ok() + " " + s.ssh("ada", pair[1], which).ok()
+		return both == "0\n0 1\n1" || both == "1\n1 0\n0"
+	})
+}
+
 func TestGemsAndGo(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "")
@@ -114,6 +151,8 @@ func TestALoginReadsBashrcOnce(t *testing.T) {
 		`echo '. ~/.profile' >.bash_profile; printf '\t. .bashrc\n' >.profile`,
 		`echo '. ~/.aliases 2>/dev/null; . ~/.bashrc' >.profile`,
 		`echo 'for f in ~/.{exports,bashrc}; do [ -r $f ] && . $f; done' >.bash_profile`,
+		`printf 'case $- in *i*) .\t~/.bashrc;; esac\n' >.profile`,
+		`mkdir tool; touch tool/.bashrc; echo '. "$HOME/tool/.bashrc"' >.profile`,
 		`ln -s .bashrc .bash_profile`,
 	} {
 		s.ssh("mia", "shop", "rm -f .bash_profile .bash_login .profile; echo 'reads=$((reads+1))' >.bashrc; "+files).ok()
@@ -165,5 +204,16 @@ func TestASignalAsAProgramStarts(t *testing.T) {
 	contains(t, signals.text("detail"), "EINTR")
 	if failures != "" {
 		equal(t, "failures", failures, "sh: 1: exec: /bin/true: Interrupted system call")
+	}
+}
+
+// BenchmarkSignalsAtTheGate counts the starts that fail with EINTR, in the worst case for that.
+func BenchmarkSignalsAtTheGate(b *testing.B) {
+	s := serve(b, "[workspaces.one]\ncpus = 1\n")
+	for b.Loop() {
+		for _, workspace := range []string{"shop", "one"} {
+			failures := s.ssh("ada", workspace, `for i in {1..2000}; do sh -c ': & exec /bin/true' || echo; done`).stdout
+			b.ReportMetric(float64(len(failures))/20, workspace+"-%")
+		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path"
 	"sync/atomic"
+	"time"
 )
 
 // ErrNoPackages is for a host whose package manager berth does not know.
@@ -47,6 +48,7 @@ type records struct {
 	packaged  digests
 	databases stamps
 	err       error
+	read      time.Time
 }
 
 func (h *Host) path(name string) string { return path.Join(h.Root, name) }
@@ -54,15 +56,23 @@ func (h *Host) path(name string) string { return path.Join(h.Root, name) }
 // packagedFiles returns what it could read also with an error. The stamps are the caller's.
 func (h *Host) packagedFiles() (digests, stamps, error) {
 	r := h.records.Load()
-	if r == nil || !r.databases.hold() {
+	if last := r; r == nil || !r.databases.hold() || r.isDue() {
 		r = h.readRecords()
+		if r.err != nil && last != nil { // a file that has its earlier digest is still public
+			r.packaged = last.packaged
+		}
 		h.records.Store(r)
 	}
 	return r.packaged, maps.Clone(r.databases), r.err
 }
 
+// isDue reports whether a reading that failed is to be tried again.
+func (r *records) isDue() bool {
+	return r != nil && r.err != nil && !errors.Is(r.err, ErrNoPackages) && time.Since(r.read) > time.Minute
+}
+
 func (h *Host) readRecords() *records {
-	r := &records{packaged: digests{}, databases: stamps{}}
+	r := &records{packaged: digests{}, databases: stamps{}, read: time.Now()}
 	for _, m := range managers {
 		for _, database := range m.databases {
 			if r.databases.add(h.path(database)) == 0 {

@@ -25,32 +25,6 @@ var Indexes = []string{
 	"/var/lib/ghostscript", "/var/lib/ispell", "/var/lib/sgml-base", "/var/lib/texmf",
 }
 
-// generated come in although no package has their content. By their form they hold only choices among public things.
-var generated = []string{
-	"/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/timezone", "/etc/os-release", "/etc/debian_version", "/etc/shells",
-	"/etc/protocols", "/etc/services", "/etc/mime.types", "/etc/mailcap", "/etc/papersize", "/etc/terminfo", "/etc/inputrc",
-	"/etc/fonts", "/etc/groff", "/etc/manpath.config", "/etc/xml", "/etc/sgml", "/etc/texmf/web2c", "/etc/python3/debian_config",
-	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/pki/tls/openssl.cnf", "/etc/ca-certificates/extracted",
-	"/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/crypto-policies",
-	"/etc/java*/security/java.security", "/etc/java/*/*/conf/security/java.security", "/etc/java*/jvm-*.cfg",
-}
-
-// isSecretive finds what some hosts keep among those all the same: a private key, or its password in OpenSSL's settings.
-func isSecretive(name, text string) bool {
-	for line := range strings.Lines(text) {
-		if strings.Contains(line, "PRIVATE KEY-----") {
-			return true
-		}
-		if key, _, ok := strings.Cut(line, "="); ok && path.Base(name) == "openssl.cnf" {
-			key = strings.ToLower(strings.TrimSpace(key))
-			if !strings.HasPrefix(key, "#") && (strings.HasSuffix(key, "put_password") || strings.HasSuffix(key, "pin")) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // servers are settings of the host's own doors, which no program in a workspace reads.
 var servers = []string{"/etc/berth", "/etc/ssh/sshd_config*", "/etc/ssh/moduli"}
 

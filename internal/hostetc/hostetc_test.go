@@ -69,8 +69,9 @@ func TestEachPackageManager(t *testing.T) {
 const packaging = `; put var/lib/dpkg/status ""; mkdir -p var/lib/dpkg/info; find etc usr -type f 2>/dev/null | xargs md5sum >var/lib/dpkg/info/a.md5sums; `
 
 func TestRedHatsCertificates(t *testing.T) {
-	h := hostBy(t, `put etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem roots; put etc/pki/ca-trust/extracted/java/cacerts roots
-		put etc/pki/tls/certs/both.pem "-----BEGIN RSA PRIVATE KEY-----"; put etc/pki/tls/private/key.pem key; put etc/pki/tls/openssl.cnf " input_password = a"
+	h := hostBy(t, `put etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem "-----BEGIN CERTIFICATE-----"; put etc/pki/ca-trust/extracted/java/cacerts roots
+		put etc/pki/tls/certs/both.pem "-----BEGIN CERTIFICATE----- -----BEGIN RSA PRIVATE KEY-----"; put etc/pki/tls/private/key.pem key
+		put etc/pki/tls/certs/server.p12 binary; put etc/pki/tls/certs/keystore.pass word
 		mkdir etc/ssl etc/pki/java; ln -s ../pki/tls/certs etc/ssl/certs; ln -s /etc/pki/ca-trust/extracted/java/cacerts etc/pki/java/
 		ln -s /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem etc/pki/tls/cert.pem; ln -s ../pki/tls/cert.pem etc/ssl/ca-bundle.pem`)
 	equal(t, chosen(t, h), "pki/ca-trust/extracted/java/cacerts,pki/ca-trust/extracted/pem/tls-ca-bundle.pem,pki/java/cacerts,pki/tls/cert.pem,ssl/ca-bundle.pem,ssl/certs")
@@ -131,5 +132,31 @@ func TestAMirrorFollowsTheHost(t *testing.T) {
 	agrees(m.Update, "a:two b:two link:two same:one tool/settings:own")
 	if after, _ := os.Stat(dir + "/same"); !os.SameFile(before, after) {
 		t.Error("a file that had not changed was written again")
+	}
+}
+
+func TestEditedSettingsOfTLSComeWithoutPasswords(t *testing.T) {
+	const lines = "MinProtocol = TLSv1.3\ninput_password = a\n# secret = pass:b\nPIN=c\nkey = pkcs11:id=1;pin-value=d\njavax.net.ssl.keyStorePassword=e\nmapping = f"
+	s, _ := hostBy(t, `put etc/ssl/openssl.cnf "`+lines+`"`).Survey(nil)
+	equal(t, s.Tree["/etc/ssl/openssl.cnf"].Data, "MinProtocol = TLSv1.3\nmapping = f\n")
+}
+
+func TestSSHIncludesNothing(t *testing.T) {
+	h := hostBy(t, `put etc/ssh/ssh_config "Include ssh_config.d/*.conf
+Host a
+include=/etc/ssh/ssh_config.d/2.conf /etc/ssh/made"; put etc/ssh/ssh_config.d/1.conf "Match final all
+	Include /etc/crypto-policies/back-ends/openssh.config"; put etc/ssh/ssh_config.d/2.conf "Port 2"; put usr/share/policy "Ciphers aes128-ctr"`+packaging+`
+		put etc/ssh/made "User secret"; mkdir -p etc/crypto-policies/back-ends; ln -s /usr/share/policy etc/crypto-policies/back-ends/openssh.config`)
+	s, _ := h.Survey(nil)
+	equal(t, strings.Join(strings.Fields(s.Tree["/etc/ssh/ssh_config"].Data), " "),
+		"Match final all Ciphers aes128-ctr Match final all Match all Port 2 Match all Host a Port 2 Host a")
+}
+
+func TestAFailedQueryKeepsWhatWasKnown(t *testing.T) {
+	h := hostBy(t, "put etc/a one"+packaging)
+	equal(t, chosen(t, h), "a")
+	change(t, h, "rm -r var/lib/dpkg/*; mkdir var/lib/dpkg/status")
+	if s, err := h.Survey(nil); err == nil || s.Tree["/etc/a"].Data != "one\n" {
+		t.Errorf("%v, %v", s.Tree, err)
 	}
 }

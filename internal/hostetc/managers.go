@@ -17,7 +17,7 @@ import (
 )
 
 // rpmTimeout bounds a query, which waits while an installation holds the database.
-const rpmTimeout = 20 * time.Second
+const rpmTimeout = 10 * time.Second
 
 func (d digests) add(name, digest string) {
 	if strings.HasPrefix(name, "/etc/") {

@@ -9,7 +9,13 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
 )
+
+// followInterval keeps the look at every file, which takes about a millisecond, from showing on an idle host.
+const followInterval = 10 * time.Second
 
 // staging is the name under which an entry is made, before it takes its place in one step.
 const staging = "/.berth-new"
@@ -25,6 +31,7 @@ type Mirror struct {
 	complete func(tree Tree, has func(path string) bool)
 	// turn is held during an update.
 	turn chan struct{}
+	pace *rate.Limiter
 	// current is nil until Dir is whole.
 	current atomic.Pointer[view]
 }
@@ -34,12 +41,20 @@ type view struct{ seen, signs stamps }
 
 // Mirror returns one that has not been filled yet. Whatever dir holds is put right, or used again.
 func (h *Host) Mirror(dir string, named []string, complete func(tree Tree, has func(path string) bool)) *Mirror {
-	return &Mirror{Dir: dir, host: h, named: named, complete: complete, turn: make(chan struct{}, 1)}
+	return &Mirror{Dir: dir, host: h, named: named, complete: complete, turn: make(chan struct{}, 1), pace: rate.NewLimiter(rate.Every(followInterval), 1)}
 }
 
 // Update makes the directory agree with the host. It looks at every file that it has taken.
 func (m *Mirror) Update() error {
-	return m.updateUnless(func(v *view) bool { return v.signs.hold() && v.seen.hold() })
+	return m.updateUnless(func(v *view) bool { return v.signs.hold() && v.seen.hold() && !m.host.records.Load().isDue() })
+}
+
+// Follow is for any number of callers to call often. It is Update at most once in followInterval, and otherwise Refresh.
+func (m *Mirror) Follow() error {
+	if m.pace.Allow() {
+		return m.Update()
+	}
+	return m.Refresh()
 }
 
 // Refresh is Update at a hundredth of the cost. It notices installations and changes of the named paths, but not every edit.

@@ -53,8 +53,7 @@ func (h *Host) Survey(named []string) (*Survey, error) {
 	s := newSurvey(h.Root)
 	packaged, databases, err := h.packagedFiles()
 	s.packaged, s.signs = packaged, databases
-	s.signs.add(h.path("/etc"))
-	s.walk("/etc", false)
+	s.walk("/etc", nil)
 	s.addLinks()
 	s.addNamed(named)
 	return s, err
@@ -98,10 +97,10 @@ func (s *Survey) take(name string, entry Entry) {
 	s.Tree.Put(name, entry)
 }
 
-// walk chooses among what is in a directory. whole says that the directory is generated.
-func (s *Survey) walk(dir string, whole bool) {
+// walk chooses among what is in a directory. The screen is nil unless the directory is generated.
+func (s *Survey) walk(dir string, outer screen) {
 	entries, err := s.list(dir)
-	if err == nil && whole {
+	if err == nil && outer != nil {
 		s.Tree.Put(dir, Directory)
 	}
 	var dropIns []string
@@ -110,20 +109,22 @@ func (s *Survey) walk(dir string, whole bool) {
 		if matches(servers, name) || slices.Contains(own, name) {
 			continue
 		}
-		isGenerated := whole || matches(generated, name)
-		if isGenerated && !whole {
-			s.signs.add(s.path(name))
+		screen := outer
+		if outer == nil {
+			if screen = screenOf(name); screen != nil {
+				s.signs.add(s.path(name))
+			}
 		}
 		switch {
 		case e.IsDir():
-			s.walk(name, isGenerated)
+			s.walk(name, screen)
 			if strings.HasSuffix(name, ".d") {
 				dropIns = append(dropIns, name)
 			}
 		case e.Type() == fs.ModeSymlink:
-			s.noteLink(name, isGenerated)
+			s.noteLink(name, screen != nil)
 		case e.Type().IsRegular():
-			s.chooseFile(name, e, isGenerated)
+			s.chooseFile(name, e, screen)
 		}
 	}
 	for _, name := range dropIns { // a program may insist on the directory, though nothing is in it
@@ -133,20 +134,24 @@ func (s *Survey) walk(dir string, whole bool) {
 	}
 }
 
-func (s *Survey) chooseFile(name string, e fs.DirEntry, isGenerated bool) {
+func (s *Survey) chooseFile(name string, e fs.DirEntry, screen screen) {
 	digest, isPackaged := s.packaged[name]
-	if !isPackaged && !isGenerated {
+	if !isPackaged && screen == nil {
 		if info, err := e.Info(); err == nil && info.Mode()&0o004 != 0 {
 			s.Unpackaged = append(s.Unpackaged, name)
 		}
 		return
 	}
 	entry, err := s.read(name)
+	public := err == nil && hasDigest(entry.Data, digest)
+	if err == nil && !public && screen != nil {
+		entry.Data, public = screen(name, entry.Data)
+	}
 	switch {
 	case errors.Is(err, errPrivate):
-	case err == nil && (hasDigest(entry.Data, digest) || isGenerated && !isSecretive(name, entry.Data)):
+	case public:
 		s.take(name, entry)
-	default:
+	case isPackaged:
 		s.Edited = append(s.Edited, name)
 	}
 }
@@ -186,17 +191,20 @@ func (s *Survey) resolve(name string) string {
 
 // addNamed follows the links in each named path, since that is what the operator means by it.
 func (s *Survey) addNamed(named []string) {
-	s.room = maxBytes
+	seen := s.seen
+	s.room, s.seen = maxBytes, s.signs // every change of these is to show at once
 	for _, name := range named {
 		source := s.resolve(name)
-		s.signs.add(s.path(name))
-		s.signs.add(s.path(source))
+		s.seen.add(s.path(name))
+		s.seen.add(s.path(source))
 		err := s.checkWay(source)
 		if err == nil {
 			err = s.copy(source, name)
 		}
 		s.report(name, err)
 	}
+	s.seen = seen
+	s.joinSSHSettings()
 }
 
 func (s *Survey) report(name string, err error) {
@@ -211,7 +219,7 @@ func (s *Survey) checkWay(source string) error {
 		return fs.ErrNotExist
 	}
 	for dir := path.Dir(source); dir != "/"; dir = path.Dir(dir) {
-		if s.seen.add(s.path(dir))&0o001 == 0 {
+		if stampOf(s.path(dir)).mode&0o001 == 0 {
 			return errPrivate
 		}
 	}

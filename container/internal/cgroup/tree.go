@@ -33,8 +33,8 @@ const (
 	killTimeout = 30 * time.Second
 )
 
-// Check readies this host to hold containers, or says why it cannot.
-func Check() error {
+// Prepare readies this host to hold containers, or says why it cannot.
+func Prepare() error {
 	if !cgroups.IsCgroup2UnifiedMode() && !cgroups.IsCgroup2HybridMode() {
 		return errors.New("this host has no cgroup v2 tree; boot it with systemd.unified_cgroup_hierarchy=1")
 	}

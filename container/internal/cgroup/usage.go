@@ -59,3 +59,16 @@ func Dirtied(process string) int64 {
 	n, _ := strconv.ParseInt(number, 10, 64)
 	return n
 }
+
+// Threads lists those of the whole container.
+func (t Tree) Threads() (ids []int) {
+	processes, _ := cgroups.GetAllPids(t.dir("")) // it has stopped
+	for _, process := range processes {
+		threads, _ := os.ReadDir("/proc/" + strconv.Itoa(process) + "/task")
+		for _, thread := range threads {
+			id, _ := strconv.Atoi(thread.Name())
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}

@@ -46,7 +46,6 @@ func makeRunDirs(names []string) {
 }
 
 func makeForUser(parent int, name string, mode uint32) {
-	if unix.Mkdirat(parent, name, mode) == nil {
-		_ = unix.Fchownat(parent, name, wire.UID, wire.GID, unix.AT_SYMLINK_NOFOLLOW)
-	}
+	_ = unix.Mkdirat(parent, name, mode) // it is there already if a mount is below it
+	_ = unix.Fchownat(parent, name, wire.UID, wire.GID, unix.AT_SYMLINK_NOFOLLOW)
 }

@@ -27,7 +27,7 @@ func NamesForeign(env map[string]string) bool {
 	return env["TERM"] != "" || slices.ContainsFunc(localeVariables, func(name string) bool { return !isBuiltIn(env[name]) })
 }
 
-// FitClient replaces the terminal type and the locales that a client has named, where the root does not know them.
+// FitClient replaces the terminal type and the locales that a client or an image has named, where the root does not know them.
 // Full-screen programs would refuse to start, and others would warn and take text for ASCII.
 func (r Root) FitClient(env map[string]string) {
 	if term := env["TERM"]; term != "" && term != "dumb" && !r.hasTerminal(term, env) {

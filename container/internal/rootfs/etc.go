@@ -2,23 +2,16 @@ package rootfs
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/berth-ssh/berth/container/internal/wire"
 	"github.com/berth-ssh/berth/internal/hostetc"
-	"github.com/berth-ssh/berth/internal/names"
 )
 
 const (
 	// ownEtc has the files that differ between containers on the host's programs. Their shared /etc has links to these.
 	ownEtc = "/opt/berth/etc"
-
-	sshSettings = "/etc/ssh/ssh_config.d"
-	// hostsSSHSettings is where the shared /etc keeps those, and ownSSHSettings where sshSettings leads.
-	hostsSSHSettings = "/etc/ssh/.ssh_config.d"
-	ownSSHSettings   = ownEtc + "/ssh_config.d"
 
 	codexSettings = "/etc/codex/config.toml"
 	gitSettings   = "/etc/gitconfig"
@@ -81,14 +74,6 @@ func CompleteEtc(etc hostetc.Tree, mountPoints []string, has func(path string) b
 		if _, chosen := etc[name]; !chosen {
 			etc.Put(name, entry)
 		}
-	}
-	if etc[sshSettings].Mode.IsDir() {
-		for name, entry := range maps.Clone(etc) {
-			if names.Within(name, sshSettings) {
-				etc.Put(hostsSSHSettings+strings.TrimPrefix(name, sshSettings), entry)
-			}
-		}
-		etc.Put(sshSettings, hostetc.Link(ownSSHSettings))
 	}
 	for _, dir := range mountPoints {
 		etc.Put(dir, hostetc.Directory)

@@ -11,44 +11,20 @@ import (
 )
 
 // AroundHost fills the layer as the "host" image. It returns the host's paths that must be bound read-only
-// at the same place inside it. /etc is left empty, for etc, which CompleteEtc has had a part in.
-func AroundHost(layer Layer, etc string) (binds []string, err error) {
+// at the same place inside it. /etc is left empty, for the copy that CompleteEtc has a part in.
+func AroundHost(layer Layer) (binds []string, err error) {
 	b := start(layer, func(dir string) string { return dir })
 	b.mkdir("/etc")
 	for name, entry := range layer.identity() {
 		b.put(ownEtc+strings.TrimPrefix(name, "/etc"), entry)
 	}
-	b.copySSHSettings(etc + strings.TrimPrefix(hostsSSHSettings, "/etc"))
-	for _, path := range slices.Concat(hostetc.Programs, hostetc.Indexes) {
+	for _, path := range slices.Concat(hostetc.Programs, slices.DeleteFunc(slices.Clone(hostetc.Indexes), b.hasMountIn)) {
 		if b.share(path, path) {
 			binds = append(binds, path)
 		}
 	}
 	b.MountPoints = slices.DeleteFunc(slices.Clone(b.MountPoints), func(dir string) bool { return strings.HasPrefix(dir, "/etc/") })
 	return binds, b.finish()
-}
-
-// copySSHSettings gives root the files that ssh includes, since it does not run if another owns one.
-func (b *builder) copySSHSettings(dir string) {
-	dir, _ = filepath.EvalSymlinks(dir)
-	entries, _ := os.ReadDir(dir) // most hosts have none
-	b.mkdir(ownSSHSettings)
-	for _, entry := range entries {
-		file := filepath.Join(dir, entry.Name())
-		target, err := filepath.EvalSymlinks(file)
-		if err != nil || target != file && !isPublicProgram(target) {
-			continue
-		}
-		if data, err := os.ReadFile(target); err == nil {
-			b.write(ownSSHSettings+"/"+entry.Name(), string(data), 0o644)
-		}
-	}
-}
-
-// isPublicProgram reports whether a workspace can read a file of the host's /usr anyway.
-func isPublicProgram(file string) bool {
-	info, err := os.Stat(file)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o004 != 0 && strings.HasPrefix(file, "/usr/") && reachable(filepath.Dir(file))
 }
 
 // Exposed returns those of the absolute paths that a workspace could reach through binds.

@@ -6,9 +6,11 @@ import (
 	_ "embed" // the scripts
 	"os"
 	"path"
+	"slices"
 
 	"github.com/berth-ssh/berth/container/internal/wire"
 	"github.com/berth-ssh/berth/internal/hostetc"
+	"github.com/berth-ssh/berth/internal/names"
 )
 
 var (
@@ -70,14 +72,21 @@ func start(layer Layer, place func(string) string) *builder {
 		b.mkdir(dir)
 	}
 	b.link("/var/tmp", "/tmp")
-	b.link("/var/run", wire.Run)
-	b.link("/var/lock", wire.Run+"/lock")
-	b.link("/var/lib/dbus/machine-id", "/etc/machine-id")
+	for name, target := range map[string]string{"/var/run": wire.Run, "/var/lock": wire.Run + "/lock", "/var/lib/dbus/machine-id": "/etc/machine-id"} {
+		if !b.hasMountIn(name) {
+			b.link(name, target)
+		}
+	}
 	b.write("/opt/berth/login.bash", login, 0o644)
 	b.mkdir(b.place(Trust))
 	b.write(Helper, helper, 0o755)
 	b.write(path.Dir(Helper)+"/sudo", sudo, 0o755)
 	return b
+}
+
+// hasMountIn reports whether a mount needs a plain directory at a path.
+func (l Layer) hasMountIn(dir string) bool {
+	return slices.ContainsFunc(l.MountPoints, func(at string) bool { return names.Within(at, dir) })
 }
 
 func (b *builder) finish() error {
