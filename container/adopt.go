@@ -70,7 +70,7 @@ func (c *Container) adopt(ctx context.Context, home string) error {
 	}
 	c.runtime.seating.put(c.name, c.readProcessors())
 	if c.record.Etc != nil && !c.foreign {
-		c.etc = c.runtime.mirror(c.name, *c.record.Etc)
+		c.etc = c.runtime.mirror(*c.record.Etc)
 	}
 	if c.runtime.noCgroups != (c.record.PIDNamespace != 0) {
 		return errors.New("only one of the two daemons has cgroups; start this one as the last was started")

@@ -43,7 +43,8 @@ func Examine(dir string) []Finding {
 	if err != nil {
 		return append(findings, Finding{Check: "runtime", Lack: err})
 	}
-	r.KeepEtcIn(filepath.Join(dir, "etc"))
+	_, tidy := r.ShareEtc()
+	defer tidy()
 	limits := r.CanLimit("memory")
 	if limits == nil {
 		limits = r.CanLimit("pids")

@@ -1,7 +1,7 @@
 package container
 
 import (
-	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,98 +13,77 @@ import (
 	"github.com/berth-ssh/berth/internal/hostetc"
 )
 
-// etcReserve is the free space below which a disk gets no further copy of /etc. The audit trail needs it more.
-const etcReserve = 256 << 20
-
-// etcPlan is all that decides the /etc of a container on the host's programs. Those with the same plan share one.
+// etcPlan is all that decides the /etc of a container on the host's programs, and the directory that has the result.
 type etcPlan struct {
 	Named       []string `json:"named,omitempty"`
 	MountPoints []string `json:"mount_points,omitempty"`
-	// Private is set for a container that has its copy in its own directory.
-	Private bool `json:"private,omitempty"`
-}
-
-func (p etcPlan) name() string {
-	text, _ := json.Marshal(p)
-	return hashID(string(text))
+	Dir         string   `json:"dir"`
 }
 
 // etcCopies are a runtime's copies of the host's /etc.
 type etcCopies struct {
 	host hostetc.Host
-	// dir is "" if they are kept nowhere.
+	// dir is "" unless they are shared.
 	dir string
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// shared are by their directories.
 	shared map[string]*hostetc.Mirror
 }
 
-// KeepEtcIn names a directory for the /etc of containers on the host's programs. Without one, each start makes its own
-// copy. Call it before any Start or Adopt. It removes the copies that were made for settings which no container has now.
-// The caller may run prepare in the background, which spares the first start that work.
-func (r *Runtime) KeepEtcIn(dir string) (prepare func()) {
-	r.etc.dir = dir
-	used := []string{etcPlan{}.name()}
+// ShareEtc has the containers on the host's programs share their /etc, so that a start need not copy it. Call it before any Start or Adopt.
+// prepare makes the usual copy ahead of the first start. tidy removes the copies that no container has; call it when none starts any more.
+func (r *Runtime) ShareEtc() (prepare, tidy func()) {
+	r.etc.dir = filepath.Join(r.root, "etc-"+r.ownID())
+	r.tidyEtc()
+	return func() { _, _, _ = r.updateEtc(Spec{}) }, r.tidyEtc // if that fails, a start tries again
+}
+
+func (r *Runtime) tidyEtc() {
+	unused, _ := filepath.Glob(r.etc.dir + "/*")
+	r.etc.mu.Lock()
+	for dir := range r.etc.shared { // some are elsewhere if the owner has moved
+		unused = append(unused, dir)
+	}
+	r.etc.mu.Unlock()
 	for _, name := range r.Names() {
 		if record, err := readRecord(r.dir(name)); err == nil && record.Etc != nil {
-			used = append(used, record.Etc.name())
+			unused = slices.DeleteFunc(unused, func(dir string) bool { return dir == record.Etc.Dir })
 		}
 	}
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if !slices.Contains(used, entry.Name()) {
-			_ = disk.RemoveTree(filepath.Join(dir, entry.Name())) // or else the next daemon does
-		}
-	}
-	return func() {
-		if usual := r.mirror("", etcPlan{}); hasRoom(usual.Dir) {
-			_ = usual.Update() // a start tries again
-		}
+	for _, dir := range unused {
+		_ = disk.RemoveTree(dir)         // or else the next daemon does
+		_ = os.Remove(filepath.Dir(dir)) // with the last
 	}
 }
 
 // mirror returns the copy that a plan leads to. It may not have been filled.
-func (r *Runtime) mirror(container string, plan etcPlan) *hostetc.Mirror {
-	copies := &r.etc
-	at := func(dir string) *hostetc.Mirror {
-		return copies.host.Mirror(dir, plan.Named, func(tree hostetc.Tree, has func(string) bool) { rootfs.CompleteEtc(tree, plan.MountPoints, has) })
+func (r *Runtime) mirror(plan etcPlan) *hostetc.Mirror {
+	r.etc.mu.Lock()
+	defer r.etc.mu.Unlock()
+	m := r.etc.shared[plan.Dir]
+	if m == nil {
+		m = r.etc.host.Mirror(plan.Dir, plan.Named, func(tree hostetc.Tree, has func(string) bool) { rootfs.CompleteEtc(tree, plan.MountPoints, has) })
 	}
-	if plan.Private || copies.dir == "" {
-		return at(filepath.Join(r.dir(container), "etc"))
+	if r.etc.dir != "" {
+		r.etc.shared[plan.Dir] = m
 	}
-	copies.mu.Lock()
-	defer copies.mu.Unlock()
-	name := plan.name()
-	if copies.shared[name] == nil {
-		copies.shared[name] = at(filepath.Join(copies.dir, name))
-	}
-	return copies.shared[name]
+	return m
 }
 
-// layEtc returns the directory that is to be the container's /etc.
-func (c *Container) layEtc(spec Spec) (string, error) {
-	plan := etcPlan{Named: spec.HostEtc, Private: c.runtime.etc.dir == ""}
+// updateEtc readies the directory that is to be a container's /etc.
+func (r *Runtime) updateEtc(spec Spec) (*etcPlan, *hostetc.Mirror, error) {
+	plan := etcPlan{Named: spec.HostEtc, Dir: filepath.Join(r.dir(spec.Name), "etc")}
 	for _, m := range spec.Mounts {
 		if strings.HasPrefix(m.At, "/etc/") {
 			plan.MountPoints = append(plan.MountPoints, m.At)
 		}
 	}
-	c.record.Etc, c.etc = &plan, c.runtime.mirror(c.name, plan)
-	// A workspace must start on a full disk too, so that someone can free it.
-	if plan.Private || !hasRoom(c.etc.Dir) || c.etc.Update() != nil {
-		plan.Private = true
-		c.etc = c.runtime.mirror(c.name, plan)
-		return c.etc.Dir, c.etc.Update()
+	if r.etc.dir != "" {
+		plan.Dir = filepath.Join(r.etc.dir, hashID(fmt.Sprintf("%q %q", plan.Named, plan.MountPoints)))
 	}
-	return c.etc.Dir, nil
-}
-
-func hasRoom(dir string) bool {
-	if _, err := os.Stat(dir); err == nil {
-		return true
-	}
-	_, free, err := disk.Space(filepath.Dir(filepath.Dir(dir)))
-	return err == nil && free >= etcReserve
+	m := r.mirror(plan)
+	return &plan, m, m.Update()
 }
 
 // refreshEtc lets a running container see the settings of what was installed on the host since.

@@ -82,8 +82,8 @@ func (c *Container) layRoot(spec Spec, l *layout) error {
 // layHost makes the root of the host's own programs. With root it binds them itself, since runc spends a
 // hundred system calls on each mount to guard against links, and the layer has none that berth did not write.
 func (c *Container) layHost(spec Spec, l *layout, layer rootfs.Layer) error {
-	etc, err := c.layEtc(spec)
-	if err != nil {
+	var err error
+	if c.record.Etc, c.etc, err = c.runtime.updateEtc(spec); err != nil {
 		return err
 	}
 	bind := func(source, at string) error {
@@ -108,7 +108,7 @@ func (c *Container) layHost(spec Spec, l *layout, layer rootfs.Layer) error {
 		}
 	}
 	l.hidden = rootfs.Exposed(spec.Hide, binds)
-	return bind(c.executable(etc, "host-etc"), "/etc")
+	return bind(c.executable(c.etc.Dir, "host-etc"), "/etc")
 }
 
 // executable returns where dir can be had with the right to run programs, which hardened

@@ -62,6 +62,7 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
+	defer machine.Tidy()
 	core, err := workspace.Open(workspace.Options{
 		Dir: dir, Backend: machine, Config: cfg, Listener: listeners[0].Addr().String(), Inside: tree.Inside, Log: log,
 	})

@@ -57,10 +57,7 @@ func TestPackagedSettingsComeIn(t *testing.T) {
 	s.ssh("mia", "shop", "true").ok()
 	s.onItsHost("chmod o-r /etc/demo/plain; echo SECRET >'/etc/demo/with space'; echo public >/etc/demo/edited")
 	equal(t, "after edits", s.ssh("ada", "other", list).ok(), "conf.d edited")
-	equal(t, "copies of secrets", sh(t, `grep -rlx SECRET "$1" || true`, s.state+"/etc"), "")
-
-	must(t, os.RemoveAll(s.state+"/etc"))
-	equal(t, "without the copy", s.ssh("mia", "scratch-1", list).ok(), "conf.d edited")
+	equal(t, "copies of secrets", sh(t, `test -d "$1"; grep -rlx SECRET "$1" || true`, s.etcCopies()), "")
 }
 
 func TestHostEtc(t *testing.T) {

@@ -106,7 +106,10 @@ func (s *server) startWith(cmd *exec.Cmd) {
 			daemon.signal(syscall.SIGINT)
 			daemon.wait().ok()
 			s.leftNothing()
-		} else if s.daemon == daemon && len(s.leftovers()) > 0 {
+			if _, err := os.Stat(s.etcCopies()); err == nil {
+				s.t.Errorf("left behind: %s", s.etcCopies())
+			}
+		} else if _, err := os.Stat(s.etcCopies()); s.daemon == daemon && (err == nil || len(s.leftovers()) > 0) {
 			s.start() // only a daemon can clear away what a killed one left
 		}
 		if log := daemon.stderr.String(); strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic") || s.t.Failed() {
@@ -146,6 +149,11 @@ func (s *server) leftovers() (paths []string) {
 		paths = append(paths, matches...)
 	}
 	return paths
+}
+
+// etcCopies last as long as the daemon, and its containers.
+func (s *server) etcCopies() string {
+	return fmt.Sprintf("/run/berth/etc-%.6x", sha256.Sum256([]byte(s.state)))
 }
 
 func (s *server) leftNothing() {

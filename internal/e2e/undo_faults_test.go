@@ -38,7 +38,8 @@ func TestFaultTheDaemonIsKilledAmongCheckpoints(t *testing.T) {
 	for i := range kills {
 		name := fmt.Sprint("state-", i)
 		s.ssh("coder", "shop", rewrite).ok()
-		known[name] = s.ssh("mia", "shop", treeState).ok()
+		// A restore that is killed can leave the file that it was writing, which no checkpoint holds.
+		known[name] = s.ssh("mia", "shop", "rm -f tree/.berth-restoring; "+treeState).ok()
 		s.ssh("mia", "shop", "berth checkpoint add --name "+name).ok()
 
 		var load sync.WaitGroup

@@ -39,9 +39,6 @@ func (w Workspace) MachineID() string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendln(nil, w.Name, w.Created.UnixNano(), w.FirstID)))
 }
 
-// Etc has the copies of the host's /etc that workspaces see. They are made again when missing.
-func (d *Dir) Etc() string { return d.join("etc") }
-
 // Home is the directory that a workspace sees as /workspace.
 func (d *Dir) Home(name string) string { return d.join(workspacesDir, name, homeDir) }
 

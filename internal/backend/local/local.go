@@ -7,9 +7,11 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/berth-ssh/berth/container"
 	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/bounded"
 	"github.com/berth-ssh/berth/internal/checkpoint"
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/disk"
@@ -30,6 +32,7 @@ type Backend struct {
 
 	stopSweep  context.CancelFunc
 	background sync.WaitGroup
+	tidy       func()
 }
 
 // Open finds the workspaces of a state directory, and their containers.
@@ -62,7 +65,9 @@ func Open(dir *state.Dir, log *slog.Logger) (*Backend, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	b.stopSweep = stop
-	b.background.Go(b.runtime.KeepEtcIn(dir.Etc()))
+	prepare, tidy := b.runtime.ShareEtc()
+	b.tidy = tidy
+	b.background.Go(prepare)
 	b.background.Go(func() {
 		for _, scrap := range scraps {
 			if err := disk.RemoveTreeContext(ctx, scrap); err != nil && ctx.Err() == nil {
@@ -78,6 +83,13 @@ func (b *Backend) Close() {
 	b.stopSweep()
 	b.images.Close()
 	b.background.Wait()
+}
+
+// Tidy removes what only starts need. Call it when the daemon ends.
+func (b *Backend) Tidy() {
+	b.stopSweep()
+	bounded.Wait(time.Second, b.background.Wait)
+	b.tidy()
 }
 
 // Images implements backend.Backend.
