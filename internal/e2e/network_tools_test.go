@@ -34,9 +34,9 @@ func zipOf(t *testing.T, files map[string]string) string {
 	return data.String()
 }
 
-// publishGreetings serves a package named greeting to each tool, from www.example.com. It returns the site's certificate.
-func (n *internet) publishGreetings(t *testing.T) []byte {
-	dir := t.TempDir()
+// greetings has a package named greeting for each tool, as www.example.com. dir has its git repository.
+func greetings(t *testing.T) (site *http.ServeMux, dir string) {
+	dir = t.TempDir()
 	run(t, exec.Command("sh", "-ec", `cd "$0"
 git init -q repo; echo hello >repo/greeting; git -C repo add .; git -C repo -c user.name=Ada -c user.email=ada@example.com commit -qm Greet
 mkdir package; echo '{"name": "greeting", "version": "1.0.0"}' >package/package.json; echo 'console.log("hello")' >package/index.js
@@ -63,8 +63,14 @@ tar czf greeting.tgz package`, dir)).ok()
 	}
 	git, err := exec.LookPath("git")
 	must(t, err)
-	site := http.NewServeMux()
-	site.Handle("/git/", &cgi.Handler{Path: git, Args: []string{"http-backend"}, Root: "/git", Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"}})
+	site = http.NewServeMux()
+	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Root: "/git", Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=any"}}
+	site.HandleFunc("/git/", func(w http.ResponseWriter, r *http.Request) {
+		if body, err := io.ReadAll(r.Body); err == nil { // CGI needs to know the length
+			r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+			backend.ServeHTTP(w, r)
+		}
+	})
 	site.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if text, ok := files[strings.ReplaceAll(r.URL.Path, "/./", "/")]; ok {
 			_, _ = io.WriteString(w, text)
@@ -72,13 +78,19 @@ tar czf greeting.tgz package`, dir)).ok()
 			http.NotFound(w, r)
 		}
 	})
+	return site, dir
+}
+
+// publishGreetings serves those over HTTP, HTTPS and SSH. It returns the site's certificate.
+func (n *internet) publishGreetings(t *testing.T) []byte {
+	site, dir := greetings(t)
 	secure := &httptest.Server{Listener: n.listen(443), Config: &http.Server{Handler: site}, EnableHTTP2: true}
 	secure.StartTLS()
 	t.Cleanup(secure.Close)
 	go http.Serve(n.listen(80), site) //nolint:errcheck // it ends with the listener
 
 	go gliderlabs.Serve(n.listen(22), func(session gliderlabs.Session) { //nolint:errcheck // it ends with the listener
-		cmd := exec.Command(git, "upload-pack", dir+"/repo")
+		cmd := exec.Command("git", "upload-pack", dir+"/repo")
 		cmd.Stdout = session
 		if input, err := cmd.StdinPipe(); err == nil {
 			go io.Copy(input, session) //nolint:errcheck // it ends with the session

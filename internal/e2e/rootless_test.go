@@ -54,7 +54,7 @@ func TestWithoutRoot(t *testing.T) {
 	asOrdinaryUser(t, false, "SessionParity", "TransferParity", "OrdinaryLimits", "OrdinaryImageAndMounts",
 		"TheGateSeesWhatScriptsStart", "TheGateInATerminal", "AgentPrograms", "AHeldProgramWaitsForTheNextDaemon",
 		"Tasks", "TerminalsAndTasksOutliveTheDaemon", "OrdinaryUndo", "FileTools", "WorkKeepsAWorkspaceAwake",
-		"OrdinaryNoexec", "GitLFS", "SharedMemoryOutlivesItsMaker")
+		"OrdinaryNoexec", "OrdinaryCredentials", "GitLFS", "SharedMemoryOutlivesItsMaker")
 }
 
 func TestWithoutRootOrCgroups(t *testing.T) {
