@@ -1,18 +1,32 @@
 package container
 
 import (
-	"bufio"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/netip"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
-// senders finds the session behind a connection that leaves a container, by way of /proc.
+// A claim is how sure it is that a session has a connection.
+type claim int
+
+const (
+	noClaim claim = iota
+	// hiddenClaim is for a process that does not let the daemon look, as it can without root.
+	hiddenClaim
+	// targetClaim is for a connection to the same target from another port, which the redirection may have changed.
+	targetClaim
+	exactClaim
+)
+
+// senders finds the session behind a connection that leaves a container. It asks
+// the sessions' sockets, since the kernel's table in /proc takes milliseconds to read.
 type senders struct{ *Container }
 
 // Find passes over berth's own processes: the installer, and the relay, which dials for SSH forwards.
@@ -21,16 +35,19 @@ func (s senders) Find(from uint16, target netip.AddrPort) (session string) {
 	if alone {
 		return sessions[0].id
 	}
-	sockets, _ := s.lookUp(from, target)
-	for _, p := range sessions {
-		switch has, hidden := p.hasSocket(sockets); {
-		case has:
-			return p.id
-		case hidden:
-			session = p.id
-		}
-	}
+	session, _ = bestClaim(sessions, from, target)
 	return session
+}
+
+// Watch says nothing of a connection that it cannot tell from others.
+func (s senders) Watch(from uint16, target netip.AddrPort) (abandoned func() bool) {
+	look := func() claim {
+		sessions, _ := s.gated()
+		_, best := bestClaim(sessions, from, target)
+		return best
+	}
+	first := look()
+	return func() bool { return first == noClaim || first == exactClaim && look() != exactClaim }
 }
 
 // gated lists the sessions that can run programs. alone says that one of them is all that runs.
@@ -45,61 +62,60 @@ func (s senders) gated() (sessions []*Process, alone bool) {
 	return sessions, len(sessions) == 1 && len(s.processes) == 1 && len(s.installing) == 0
 }
 
-// Watch says nothing of a connection that it cannot find.
-func (s senders) Watch(from uint16, target netip.AddrPort) (abandoned func() bool) {
-	sockets, exact := s.lookUp(from, target)
-	return func() bool {
-		now, _ := s.lookUp(from, target)
-		return exact && (sockets[0] == orphan || !slices.Equal(now, sockets))
+func bestClaim(sessions []*Process, from uint16, target netip.AddrPort) (session string, best claim) {
+	for _, p := range sessions {
+		for _, member := range slices.Backward(p.group.Members()) { // the latest is the likeliest
+			if found := claimOf(member, from, target); found > best {
+				session, best = p.id, found
+			}
+			if best == exactClaim {
+				return session, best
+			}
+		}
 	}
+	return session, best
 }
 
-// orphan stands for a socket that has been closed, and still has data to send.
-const orphan = "socket:[0]"
-
-// lookUp names a connection's socket as a link in /proc does. The redirection may have changed the
-// port that it comes from. It is then not exact, and the names are of all the sockets to that target.
-func (s senders) lookUp(from uint16, target netip.AddrPort) (names []string, exact bool) {
-	const local, remote, inode = 1, 2, 9 // columns; see proc_net(5)
-	port := fmt.Sprintf(":%04X", from)
-	for _, table := range []string{"net/tcp", "net/tcp6"} {
-		address := target.Addr().AsSlice()
-		if table == "net/tcp6" { // where Java has its IPv4 connections too
-			address = netip.AddrFrom16(target.Addr().As16()).AsSlice()
-		}
-		var want string
-		for word := range slices.Chunk(address, 4) {
-			want += fmt.Sprintf("%08X", binary.NativeEndian.Uint32(word))
-		}
-		want += fmt.Sprintf(":%04X", target.Port())
-		file, err := s.runtime.openGuest(s.name, table, os.O_RDONLY)
-		if err != nil {
+func claimOf(process int, from uint16, target netip.AddrPort) (best claim) {
+	dir := fmt.Sprintf("/proc/%d/fd/", process)
+	descriptors, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrPermission) {
+		return hiddenClaim
+	}
+	handle, err := unix.PidfdOpen(process, 0)
+	if err != nil { // it has ended
+		return noClaim
+	}
+	defer unix.Close(handle)
+	for _, descriptor := range descriptors {
+		if name, _ := os.Readlink(dir + descriptor.Name()); !strings.HasPrefix(name, "socket:") {
 			continue
 		}
-		defer file.Close()
-		for lines := bufio.NewScanner(file); lines.Scan(); {
-			if columns := strings.Fields(lines.Text()); len(columns) > inode && columns[remote] == want {
-				names = append(names, "socket:["+columns[inode]+"]")
-				if strings.HasSuffix(columns[local], port) {
-					return names[len(names)-1:], true
-				}
-			}
+		number, _ := strconv.Atoi(descriptor.Name())
+		if local, remote := endsOf(handle, number); remote == target && local.Port() == from {
+			return exactClaim
+		} else if remote == target {
+			best = targetClaim
 		}
 	}
-	return names, false
+	return best
 }
 
-// hasSocket looks at every descriptor of a session. hidden says that a process does not let the daemon do that, as it can without root.
-func (p *Process) hasSocket(names []string) (has, hidden bool) {
-	for _, member := range p.group.Members() {
-		dir := fmt.Sprintf("/proc/%d/fd/", member)
-		descriptors, err := os.ReadDir(dir)
-		hidden = hidden || errors.Is(err, fs.ErrPermission)
-		for _, descriptor := range descriptors {
-			if name, _ := os.Readlink(dir + descriptor.Name()); slices.Contains(names, name) {
-				return true, false
-			}
-		}
+// endsOf returns the addresses of a process's socket. They are not valid unless it is connected over IP.
+func endsOf(process, number int) (local, remote netip.AddrPort) {
+	socket, err := unix.PidfdGetfd(process, number, 0)
+	if err != nil {
+		return local, remote
 	}
-	return false, hidden
+	defer unix.Close(socket)
+	convert := func(address unix.Sockaddr, _ error) netip.AddrPort {
+		switch a := address.(type) {
+		case *unix.SockaddrInet4:
+			return netip.AddrPortFrom(netip.AddrFrom4(a.Addr), uint16(a.Port))
+		case *unix.SockaddrInet6: // which Java uses for IPv4 too
+			return netip.AddrPortFrom(netip.AddrFrom16(a.Addr).Unmap(), uint16(a.Port))
+		}
+		return netip.AddrPort{}
+	}
+	return convert(unix.Getsockname(socket)), convert(unix.Getpeername(socket))
 }

@@ -49,6 +49,15 @@ func (w *Writer) Write(p []byte) (written int, err error) {
 	return written, w.err
 }
 
+// Flush returns when nothing waits any more. Any goroutine may call it.
+func (w *Writer) Flush() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.sending {
+		w.changed.Wait()
+	}
+}
+
 func (w *Writer) idle() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -76,6 +85,6 @@ func (w *Writer) next(err error) (buffer *[Size]byte, length int) {
 	buffer, length = w.waiting, w.length
 	w.waiting, w.length = nil, 0
 	w.sending, w.err = buffer != nil, err
-	w.changed.Signal()
+	w.changed.Broadcast()
 	return buffer, length
 }

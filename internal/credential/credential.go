@@ -21,8 +21,9 @@ const (
 	// MaxValue is what most servers take in one header.
 	MaxValue = 16 << 10
 
-	// A placeholder is PlaceholderPrefix and PlaceholderDigits hexadecimal digits, which no header or URL needs to quote.
+	// PlaceholderPrefix begins a placeholder. No header or URL needs to quote one.
 	PlaceholderPrefix = "berth-placeholder-"
+	// PlaceholderDigits is how many hexadecimal digits follow the prefix.
 	PlaceholderDigits = 32
 )
 

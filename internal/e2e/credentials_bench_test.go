@@ -33,12 +33,13 @@ func BenchmarkCredentials(b *testing.B) {
 		} {
 			middle := func(host string) func() time.Duration {
 				return func() time.Duration {
-					get := `get() { curl -fsS --cacert site.pem --capath /none --` + protocol + ` -o /dev/null -w '%{time_total}\n' -H "Authorization: Bearer $TOKEN" "$1"; }; `
+					get := `get() { curl -fsS --cacert site.pem --capath /none --` + protocol + ` -o /dev/null -w '%{time_total}-%{time_namelookup}\n' -H "Authorization: Bearer $TOKEN" "$1"; }; `
 					var times []time.Duration
 					for seconds := range strings.FieldsSeq(s.ssh("mia", "shop", get+strings.ReplaceAll(c.script, "HOST", "https://"+host)).ok()) {
-						took, err := time.ParseDuration(seconds + "s")
+						var total, lookup float64 // curl polls its resolver, at a pace that would hide the rest
+						_, err := fmt.Sscanf(seconds, "%f-%f", &total, &lookup)
 						must(b, err)
-						times = append(times, took)
+						times = append(times, time.Duration((total-lookup)*float64(time.Second)))
 					}
 					return median(times)
 				}
@@ -47,7 +48,7 @@ func BenchmarkCredentials(b *testing.B) {
 			for range c.rounds {
 				read, unread = append(read, middle("www.example.com")()), append(unread, middle("other.example.org")())
 			}
-			fmt.Printf("%s, %s: %v unread, %v read, ratio %.2f\n", protocol, c.name, median(unread), median(read), float64(median(read))/float64(median(unread)))
+			b.Logf("%s, %s: %v unread, %v read", protocol, c.name, median(unread), median(read))
 			b.ReportMetric(float64(median(read))/float64(median(unread)), protocol+"-"+c.name+"-ratio")
 		}
 	}

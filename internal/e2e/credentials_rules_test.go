@@ -82,6 +82,34 @@ func TestARequestWaitsForAPerson(t *testing.T) {
 	s.keptNoKey()
 }
 
+func TestGitsHelperNeedsNoApprovalOfItsOwn(t *testing.T) {
+	t.Parallel()
+	packages, _ := greetings(t)
+	site := newSite(t, guarded(packages))
+	s := prepare(t, `policy = "strict"`+"\n"+site.network()+credentialTable("defaults"))
+	writeFile(t, s.path("token.txt"), apiKey)
+	s.start()
+	clone := s.agent("git clone -q https://www.example.com/git/repo")
+	s.berth("approve", clone.held()).ok()
+	clone.wait().ok()
+}
+
+func TestTheLimitOnHeldRequests(t *testing.T) {
+	t.Parallel()
+	site := newSite(t, http.NewServeMux())
+	s := site.serve(credentialTable("defaults") + `ask = ["* /*"]` + "\n[limits]\nopen_requests = 100\n")
+	many := launch(t, s.client("mia", "shop", send+"--parallel 'https://www.example.com/[1-32]' >/dev/null"))
+	eventually(t, "the requests", func() bool { return len(s.inbox()) == 32 })
+	contains(t, s.ssh("mia", "shop", send+"https://www.example.com/more").ok(), "32 requests of this workspace already wait", " 403")
+	for _, r := range s.inbox() {
+		s.berth("deny", r.text("id")).ok()
+	}
+	many.wait()
+	more := launch(t, s.client("mia", "shop", send+"https://www.example.com/more"))
+	s.berth("approve", s.request().text("id")).ok()
+	equal(t, "afterwards", more.wait().ok(), "key=true 200")
+}
+
 func TestAPushWaitsForAPerson(t *testing.T) {
 	t.Parallel()
 	packages, dir := greetings(t)

@@ -58,7 +58,7 @@ func TestOnlyTheNamedHostsAreRead(t *testing.T) {
 	t.Parallel()
 	site := newSite(t, http.NewServeMux())
 	site.Handle("/away", http.RedirectHandler("https://other.example.org/arrived", http.StatusFound))
-	site.serveOn(site.listen(8443), true)
+	site.serveOn(site.listen(8443))
 	s := site.serve("")
 	s.put("site.pem", readFile(t, site.dir+"/site.pem"))
 	unread := func(url string) string { return send + "--cacert site.pem " + url }
@@ -191,6 +191,18 @@ hosts = ["www.example.com"]
 	contains(t, with(0), "TOKEN has no value, since its file cannot be read", " 502")
 	contains(t, s.log(), "credential=FETCHED", "exit status 3", "token.txt: no such file")
 	s.keptNoKey()
+}
+
+func TestACommandThatHangs(t *testing.T) {
+	t.Parallel()
+	site := newSite(t, http.NewServeMux())
+	s := site.serve(strings.Replace(credentialTable("defaults"), `file = "token.txt"`, `command = ["sh", "-c", "sleep 100 & echo $! >child; wait"]`, 1))
+	contains(t, s.ssh("mia", "shop", send+"https://www.example.com/").ok(), "TOKEN has no value, since its command did not end within 15s", " 502")
+	contains(t, s.log(), "credential=TOKEN", "did not end")
+	eventually(t, "its child to end", func() bool {
+		status, err := os.ReadFile("/proc/" + strings.TrimSpace(readFile(t, s.path("child"))) + "/status")
+		return err != nil || strings.Contains(string(status), "zombie")
+	})
 }
 
 func TestACredentialThatTheNetworkRulesOut(t *testing.T) {

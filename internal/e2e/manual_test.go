@@ -23,7 +23,7 @@ func TestTheManualsConfigurationsLoad(t *testing.T) {
 	t.Parallel()
 	s := prepare(t, "")
 	s.makeKey("ca")
-	for _, secret := range []string{"token.txt", "git-token", "anthropic.key"} {
+	for _, secret := range []string{"token.txt", "password.txt", "git-token", "anthropic.key"} {
 		writeFile(t, s.path(secret), token)
 	}
 	for _, dir := range []string{"api", "docs"} {

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"crypto/tls"
 	"encoding/base64"
 	"fmt"
 	"io"
@@ -23,6 +22,7 @@ const apiKey = "sk-live/Zq8vT+3xWm5Kd0Yb7Rn2Lc9Hs4Gf6Pj1"
 type site struct {
 	*http.ServeMux
 	*internet
+	t   testing.TB
 	dir string
 
 	mu sync.Mutex
@@ -32,20 +32,34 @@ type site struct {
 
 func newSite(t testing.TB, mux *http.ServeMux) *site {
 	n := newInternet(t)
-	s := &site{ServeMux: mux, internet: n, dir: t.TempDir()}
-	sh(t, `cd "$1"; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out site.pem -subj /CN=site \
-		-addext "subjectAltName=DNS:www.example.com,DNS:other.example.org,DNS:host.berth.internal,IP:$2" 2>/dev/null`, s.dir, siteV4)
-	s.serveOn(n.listen(443), true)
+	s := certifiedSite(t, mux)
+	s.internet = n
+	s.serveOn(n.listen(443))
 	return s
 }
 
-func (s *site) serveOn(listener net.Listener, http2 bool) {
+// certifiedSite listens nowhere yet.
+func certifiedSite(t testing.TB, mux *http.ServeMux) *site {
+	needBinary(t)
+	s := &site{ServeMux: mux, t: t, dir: t.TempDir()}
+	sh(t, `cd "$1"; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out site.pem -subj /CN=site \
+		-addext "subjectAltName=DNS:www.example.com,DNS:other.example.org,DNS:host.berth.internal,IP:$2" 2>/dev/null`, s.dir, siteV4)
+	return s
+}
+
+func (s *site) serveOn(listener net.Listener) {
 	server := &http.Server{Handler: http.HandlerFunc(s.note), ErrorLog: log.New(io.Discard, "", 0)}
-	if !http2 {
-		server.TLSNextProto = map[string]func(*http.Server, *tls.Conn, http.Handler){}
-	}
 	s.t.Cleanup(func() { server.Close() })
 	go server.ServeTLS(listener, s.dir+"/site.pem", s.dir+"/key.pem") //nolint:errcheck // it ends with the test
+}
+
+// onLoopback serves a site at a port of the host. It returns what workspaces call that, and the table with which berth trusts it.
+func onLoopback(t *testing.T, mux *http.ServeMux) (host, trust string) {
+	s := certifiedSite(t, mux)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	s.serveOn(listener)
+	return fmt.Sprint("host.berth.internal:", listener.Addr().(*net.TCPAddr).Port), fmt.Sprintf("[egress]\nca_file = %q\n", s.dir+"/site.pem")
 }
 
 func hasKey(r *http.Request) bool {

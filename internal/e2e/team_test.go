@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"net/http"
 	"net/http/cgi"
-	"net/http/httptest"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -19,22 +17,13 @@ func TestTheTeamGuide(t *testing.T) {
 	}
 	git("init", "-q", "--bare", "team/shop.git")
 	backend := &cgi.Handler{Path: git("--exec-path") + "/git-http-backend", Env: []string{"GIT_PROJECT_ROOT=" + s.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=token"}}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, password, _ := r.BasicAuth(); password != token {
-			w.Header().Set("WWW-Authenticate", "Basic")
-			w.WriteHeader(http.StatusUnauthorized)
-			return
-		}
-		backend.ServeHTTP(w, r)
-	}))
-	defer server.Close()
-	host := strings.Replace(server.Listener.Addr().String(), "127.0.0.1", "host.berth.internal", 1)
+	host, trust := onLoopback(t, guarded(backend))
 
 	page := readFile(t, "../../docs/team.md")
 	config := regexp.MustCompile("(?s)```toml\nlisten = .*?(\\[users.*?)```").FindStringSubmatch(page)[1]
 	command := regexp.MustCompile(`(?m)^ssh shop@berth '(.*)'$`).FindStringSubmatch(page)[1]
-	writeFile(t, s.path("git-token"), token+"\n")
-	s.configure(strings.NewReplacer("git.example.com:443", host, "https://git.example.com", "http://"+host).Replace(config))
+	writeFile(t, s.path("git-token"), apiKey+"\n")
+	s.configure(trust + strings.NewReplacer("git.example.com:443", host, "git.example.com", host).Replace(config))
 	s.berth("config", "check").ok()
 	s.start()
 	contains(t, s.berth("ssh-config", "--user", "ada").ok(), "IdentitiesOnly yes")
@@ -42,5 +31,5 @@ func TestTheTeamGuide(t *testing.T) {
 		s.ssh(user, "shop", command).ok()
 	}
 	equal(t, "the commits on the server", git("-C", "team/shop.git", "log", "--format=%an %ce"), "ada ada@example.com\ncoder coder@example.com")
-	equal(t, "files that hold the token", run(t, exec.Command("grep", "-rl", token, s.state)).stdout, "")
+	s.keptNoKey()
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -30,6 +31,8 @@ func TestWhatRunsUnderTheLatestReleaseSurvivesTheUpgrade(t *testing.T) {
 
 	s.binary = binary
 	s.start()
+	s.reload(strings.SplitN(readFile(t, s.path("berth.toml")), "\n", 3)[2] + strings.Replace(credentialTable("workspaces.shop"), "TOKEN]\nfile = \"token.txt", "LATER]\nfile = \"token", 1))
+	s.ssh("mia", "shop", "test -z $LATER").fails(0, "no credentials, since an earlier release started shop")
 	s.write("mia", parked, "echo $kept-$TOKEN-after\n")
 	s.await(parked, `(?s)redacted.*before-\[redacted:TOKEN\]-after`)
 	s.journaled("command", "echo $kept-$TOKEN-after")

@@ -30,15 +30,11 @@ func fail(status int, format string, args ...any) error {
 
 // exchange answers one request.
 func (c *connection) exchange(w http.ResponseWriter, r *http.Request) {
-	defer c.requests.Add(-1)
 	ctx, cut := context.WithCancel(r.Context())
 	defer cut()
 	out, finish := c.outbound(ctx, w, r)
 	defer finish()
-	err := fail(http.StatusTooManyRequests, "this workspace already has %d requests under way to the hosts of its credentials; send fewer at once", maxRequests)
-	if c.requests.Add(1) <= maxRequests {
-		err = c.forward(w, out, cut)
-	}
+	err := c.forward(w, out, cut)
 	if f, ok := errors.AsType[*failure](err); ok {
 		clear(w.Header())
 		http.Error(w, "berth: "+f.message, f.status)
@@ -49,6 +45,10 @@ func (c *connection) exchange(w http.ResponseWriter, r *http.Request) {
 
 // forward returns a *failure only if it has written nothing.
 func (c *connection) forward(w http.ResponseWriter, out *http.Request, cut func()) error {
+	defer c.requests.Add(-1)
+	if c.requests.Add(1) > maxRequests {
+		return fail(http.StatusTooManyRequests, "this workspace already has %d requests under way to the hosts of its credentials; send fewer at once", maxRequests)
+	}
 	end, err := c.authorize(out, cut)
 	defer end()
 	if err != nil {

@@ -30,6 +30,8 @@ const (
 	window = 1 << 20
 	// patience bounds a handshake, and the reading of a request's headers.
 	patience = 30 * time.Second
+	// lastWrite is how long a client gets to read the end of an answer, after the connection's last.
+	lastWrite = 10 * time.Minute
 )
 
 // Proxy serves one workspace.
@@ -69,11 +71,12 @@ func (p *Proxy) Serve(ctx context.Context, link Link) (served bool) {
 	if c.session == "" || !p.broker.Trusts(c.session) {
 		return false
 	}
-	defer link.Inside.Close()
-	defer link.Outside.Close()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	context.AfterFunc(ctx, func() { link.Inside.Close() })
+	hangUp := func() {
+		link.Inside.Close()
+		link.Outside.Close()
+	}
+	defer hangUp()
+	defer context.AfterFunc(ctx, hangUp)()
 	if inside, err := c.handshake(ctx); err == nil {
 		c.serve(ctx, inside)
 	}
@@ -93,7 +96,7 @@ type connection struct {
 func (c *connection) handshake(ctx context.Context) (*tls.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
-	inside := tls.Server(c.Inside, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+	inside := tls.Server(newSocket(c.Inside, lastWrite), &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		if hello.ServerName != "" && !c.isHost(hello.ServerName) {
 			c.broker.Refused(ctx, Use{Session: c.session, Host: c.authority}, "host")
 			return nil, fmt.Errorf("the client asks for another name than %s", c.Host)

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"time"
 )
 
 // upstream is a connection's way to its host. That is one connection too, which is replaced if the host closes it.
@@ -47,7 +48,7 @@ func (c *connection) connect(ctx context.Context, offered []string) *upstream {
 			return c.secure(ctx, conn, u.protocols)
 		},
 		ForceAttemptHTTP2: true, DisableCompression: true, MaxConnsPerHost: 2, MaxResponseHeaderBytes: maxAnswerHeaders,
-		HTTP2: &http.HTTP2Config{StrictMaxConcurrentRequests: true, MaxReceiveBufferPerStream: window},
+		HTTP2: &http.HTTP2Config{StrictMaxConcurrentRequests: true, MaxReadFrameSize: chunk, MaxReceiveBufferPerStream: window},
 	}
 	return u
 }
@@ -55,7 +56,7 @@ func (c *connection) connect(ctx context.Context, offered []string) *upstream {
 func (c *connection) secure(ctx context.Context, conn net.Conn, protocols []string) (*tls.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	secured := tls.Client(conn, &tls.Config{ServerName: c.Host, RootCAs: c.broker.Roots(), NextProtos: protocols, ClientSessionCache: c.tickets})
+	secured := tls.Client(newSocket(conn, time.Second), &tls.Config{ServerName: c.Host, RootCAs: c.broker.Roots(), NextProtos: protocols, ClientSessionCache: c.tickets})
 	err := secured.HandshakeContext(ctx)
 	if err == nil {
 		return secured, nil

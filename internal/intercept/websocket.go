@@ -43,13 +43,9 @@ func (c *connection) upgrade(w http.ResponseWriter, out *http.Request, response 
 	}
 	var sending sync.WaitGroup
 	defer sending.Wait()
-	hangUp := func() {
-		c.Inside.Close()
-		host.Close()
-	}
-	defer hangUp()
+	defer host.Close()
 	defer client.Close()
-	defer context.AfterFunc(out.Context(), hangUp)()
+	defer context.AfterFunc(out.Context(), func() { host.Close() })()
 	sending.Go(func() {
 		_, _ = io.Copy(host, buffered)
 		host.Close()
