@@ -43,6 +43,8 @@ type Config struct {
 	JSONLog       bool
 	// KeyFiles are the other files that were read.
 	KeyFiles []string
+	// CredentialFiles hold values. CommandFiles are the programs and scripts that credentials' commands name.
+	CredentialFiles, CommandFiles []NamedFile
 
 	layers []layer
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,7 +41,9 @@ func (c *Config) readCredential(table value, owner string) *credential.Credentia
 	table.table(fields{
 		"file": func(v value) {
 			sources++
-			_, source.File = keyFile(c, v, func(data []byte) (string, error) { return credential.ParseValue(textfile.Decode(data)) })
+			source.File = v.path()
+			c.KeyFiles = append(c.KeyFiles, source.File)
+			c.CredentialFiles = append(c.CredentialFiles, NamedFile{source.File, v.place()})
 		},
 		"env": func(v value) {
 			sources++
@@ -51,6 +54,14 @@ func (c *Config) readCredential(table value, owner string) *credential.Credentia
 			source.Command = parsedList(v, func(word string) (string, error) { return word, nil })
 			if _, isList := v.raw().([]any); !isList || len(source.Command) == 0 || source.Command[0] == "" {
 				v.fail(`must be a program and its arguments, such as ["gh", "auth", "token"]`)
+			}
+			for _, word := range source.Command {
+				if !filepath.IsAbs(word) {
+					word = filepath.Join(source.Dir, word)
+				}
+				if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() {
+					c.CommandFiles = append(c.CommandFiles, NamedFile{word, v.place()})
+				}
 			}
 		},
 		"refresh": func(v value) {
@@ -73,6 +84,25 @@ func (c *Config) readCredential(table value, owner string) *credential.Credentia
 		table.fail(`say where the value may go, as with hosts = ["api.example.com"]`)
 	}
 	return cred
+}
+
+// NamedFile is a path, with the file, line and key that name it.
+type NamedFile struct{ Path, Place string }
+
+func (v value) place() string { return fmt.Sprintf("%s:%d: %s", v.file, v.line(), v.key) }
+
+// CheckCredentialFiles names each that has no value now. Load does not, since deleting a token that has leaked must stop no reload.
+func (c *Config) CheckCredentialFiles() error {
+	var errs []error
+	for _, file := range c.CredentialFiles {
+		text, err := textfile.Read(file.Path)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", file.Place, err))
+		} else if _, err := credential.ParseValue(text); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %s: %w", file.Place, file.Path, err))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // parseUsername allows nothing that a shell would need quoted.

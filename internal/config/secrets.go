@@ -44,6 +44,9 @@ func (c *Config) secrets(table value) map[string]string {
 func fromEnvironment(v value, parse func(text string) (string, error)) string {
 	return parsed(v, func(name string) (string, error) {
 		text, ok := os.LookupEnv(name)
+		if !ok && (name != strings.ToUpper(name) || strings.ContainsAny(name, "-/+.=")) { // it may be the value itself
+			return "", errors.New("the variable is not set; give its name here, not its value, and set it for the daemon")
+		}
 		if !ok {
 			return "", fmt.Errorf("the variable %.70q is not set; set it for the daemon (sudo drops it unless told otherwise)", name)
 		}

@@ -60,6 +60,9 @@ func (in *invocation) checkConfig() error {
 	if err != nil {
 		return err
 	}
+	if err := cfg.CheckCredentialFiles(); err != nil {
+		return err
+	}
 	warnings := []string{}
 	stored, err := state.ReadUsers(cfg.StateDir)
 	if errors.Is(err, fs.ErrPermission) {

@@ -60,6 +60,10 @@ func ParseValue(text string) (string, error) {
 		return "", fmt.Errorf("the value is over the limit of %d KiB", MaxValue>>10)
 	case strings.ContainsFunc(value, unicode.IsControl):
 		return "", errors.New("the value has several lines or a control character, which a header cannot; leave only the token")
+	case strings.ContainsFunc(value, func(r rune) bool { return r > unicode.MaxASCII }):
+		return "", errors.New("the value has a character beyond ASCII, perhaps an invisible one; copy it again")
+	case strings.ContainsAny(value[:1], `"'`) && strings.HasSuffix(value, value[:1]):
+		return "", errors.New("the value stands in quotes; leave only the token")
 	default:
 		return value, nil
 	}

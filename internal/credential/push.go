@@ -25,6 +25,9 @@ type Branch string
 // ParseBranch reads a branch's name, or a ref that begins with "refs/". Either may have a * in it.
 func ParseBranch(text string) (Branch, error) {
 	ref := strings.TrimSpace(text)
+	if name, remote := strings.CutPrefix(ref, "origin/"); remote {
+		return "", fmt.Errorf("%.80q is a clone's name for a branch; give the server's, %.80q", text, name)
+	}
 	if !strings.HasPrefix(ref, "refs/") {
 		ref = branches + ref
 	}

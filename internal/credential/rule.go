@@ -14,14 +14,20 @@ type Rule struct {
 	method, path string
 }
 
+// knownMethods are those of HTTP and WebDAV. A misspelt one under `ask` would let its requests pass.
+const knownMethods = "* GET HEAD POST PUT PATCH DELETE OPTIONS TRACE QUERY PURGE PROPFIND PROPPATCH MKCOL COPY MOVE LOCK UNLOCK REPORT SEARCH MERGE"
+
 // ParseRule takes the method in any letter case.
 func ParseRule(text string) (Rule, error) {
 	words := strings.Fields(text)
-	if len(words) != 2 || words[1][0] != '/' || words[0] != "*" && strings.Trim(strings.ToUpper(words[0]), "ABCDEFGHIJKLMNOPQRSTUVWXYZ-") != "" {
+	if len(words) != 2 || words[1][0] != '/' || !slices.Contains(strings.Fields(knownMethods), strings.ToUpper(words[0])) {
 		return Rule{}, fmt.Errorf(`%.80q is not a method and a path, such as "GET /*" or "* /repos/acme/*"`, text)
 	}
 	if strings.ContainsAny(words[1], "?#") {
 		return Rule{}, fmt.Errorf("%.80q has a query, and only paths are matched; leave it out", text)
+	}
+	if strings.ContainsAny(words[1], "{}<>") {
+		return Rule{}, fmt.Errorf("%.80q has a name in brackets, which matches nothing; write * for a part that varies", text)
 	}
 	path, err := url.PathUnescape(words[1])
 	if err != nil || path != resolveDots(mergeSlashes(path)) {

@@ -151,3 +151,48 @@ func TestAPushWaitsForAPerson(t *testing.T) {
 	contains(t, s.ssh("mia", "shop", post+"-d nonsense").ok(), "ask_refs", " 403")
 	equal(t, "the branch", onServer(), old)
 }
+
+// The site, like any Go server, drops a connection that has chosen HTTP/2 and then says nothing for ten seconds.
+func TestAPersonTakesTheirTime(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, http.NewServeMux()).serve(credentialTable("defaults") + `ask = ["PUT /*"]`)
+	held := launch(t, s.client("mia", "shop", send+"--http2 -X PUT -d x https://www.example.com/"))
+	id := s.request().text("id")
+	time.Sleep(11 * time.Second)
+	s.berth("approve", id).ok()
+	equal(t, "the answer", held.wait().ok(), "key=true 200")
+}
+
+func TestACredentialChangesUnderARequest(t *testing.T) {
+	t.Parallel()
+	site := newSite(t, http.NewServeMux())
+	site.HandleFunc("/stream", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintln(w, "begun")
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	})
+	const asking = `ask = ["PUT /*"]`
+	s := site.serve(credentialTable("defaults") + asking)
+	elsewhere := strings.Replace(credentialTable("defaults"), "www.example.com", "other.example.org", 1)
+	for _, changed := range []string{elsewhere, credentialTable("defaults") + `allow = ["GET /public/*"]`} {
+		stream := launch(t, s.client("mia", "shop", send+"-N https://www.example.com/stream"))
+		stream.expect("begun")
+		held := launch(t, s.client("mia", "shop", send+"-X PUT https://www.example.com/"))
+		id := s.request().text("id")
+		s.reload(team + site.network() + credentialTable("defaults") + asking)
+		equal(t, "a stream goes on under the same rules", stream.running(), true)
+		s.reload(team + site.network() + changed)
+		contains(t, stream.wait().stderr, "curl: (")
+		s.berth("approve", id).ok()
+		contains(t, held.wait().ok(), "changed while this request waited", " 403")
+		s.reload(team + site.network() + credentialTable("defaults") + asking)
+	}
+	equal(t, "requests that arrived", site.count("www.example.com PUT / true"), 0)
+}
+
+func TestGitHearsWhyItIsRefused(t *testing.T) {
+	t.Parallel()
+	packages, _ := greetings(t)
+	s := newSite(t, guarded(packages)).serve(credentialTable("defaults") + `allow = ["GET /*"]`)
+	s.ssh("mia", "shop", "git clone -q https://www.example.com/git/repo").fails(128, "may not be used for POST", `"GET /*"`)
+}

@@ -190,14 +190,21 @@ hosts = ["www.example.com"]
 	must(t, os.Remove(s.path("token.txt")))
 	contains(t, with(0), "TOKEN has no value, since its file cannot be read", " 502")
 	contains(t, s.log(), "credential=FETCHED", "exit status 3", "token.txt: no such file")
+	s.reload(strings.Replace(team, `["shop", "scratch-*"]`, `["other"]`, 1) + site.network() + credentialTable("defaults"))
+	equal(t, "mia gets in after a reload that lacks the file", s.ssh("mia", "shop", "true").code == 0, false)
+	s.berth("config", "check").fails(1, "berth.toml:", "token.txt: no such file")
 	s.keptNoKey()
 }
 
 func TestACommandThatHangs(t *testing.T) {
 	t.Parallel()
 	site := newSite(t, http.NewServeMux())
-	s := site.serve(strings.Replace(credentialTable("defaults"), `file = "token.txt"`, `command = ["sh", "-c", "sleep 100 & echo $! >child; wait"]`, 1))
-	contains(t, s.ssh("mia", "shop", send+"https://www.example.com/").ok(), "TOKEN has no value, since its command did not end within 15s", " 502")
+	s := site.serve(strings.Replace(credentialTable("defaults"), `file = "token.txt"`, `command = ["sh", "-c", "sleep 100 & echo $! >child; wait"]`, 1) +
+		credentialTable("users.ada"))
+	hanging := launch(t, s.client("mia", "shop", send+"https://www.example.com/"))
+	equal(t, "another's request", s.ssh("ada", "shop", send+"https://www.example.com/").ok(), "key=true 200")
+	equal(t, "that waited for the command's end", strings.Contains(s.log(), "did not end"), false)
+	contains(t, hanging.wait().ok(), "TOKEN has no value, since its command did not end within 15s", " 502")
 	contains(t, s.log(), "credential=TOKEN", "did not end")
 	eventually(t, "its child to end", func() bool {
 		status, err := os.ReadFile("/proc/" + strings.TrimSpace(readFile(t, s.path("child"))) + "/status")
@@ -227,4 +234,17 @@ func TestOrdinaryCredentials(t *testing.T) {
 	s.hold("ada", "shop")
 	equal(t, "the answer", s.ssh("mia", "shop", send+"https://www.example.com/").ok(), "key=true 200")
 	s.recorded("event", "credential.use", "user", "mia")
+}
+
+func TestACredentialsFilesAreOutOfAWorkspacesReach(t *testing.T) {
+	t.Parallel()
+	mounted := t.TempDir()
+	writeFile(t, mounted+"/token.sh", "echo a-long-value")
+	for source, want := range map[string]string{
+		`file = "/usr/local/etc/token.txt"`:                      "workspaces see /usr",
+		fmt.Sprintf(`command = ["sh", %q]`, mounted+"/token.sh"): "a workspace could change",
+	} {
+		s := prepare(t, fmt.Sprintf("[defaults]\nmounts = [{ host = %q, at = 'm' }]\n[defaults.credentials.A]\nhosts = ['a.example']\n%s\n", mounted, source))
+		s.berth("serve").fails(1, "berth.toml:", want)
+	}
 }

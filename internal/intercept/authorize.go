@@ -1,6 +1,8 @@
 package intercept
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -9,8 +11,8 @@ import (
 	"github.com/berth-ssh/berth/internal/credential"
 )
 
-// claim is a placeholder in a request, whose credential is for this host.
-type claim struct {
+// token is a placeholder in a request, whose credential is for this host.
+type token struct {
 	Use
 	*credential.Credential
 }
@@ -23,22 +25,25 @@ func (c *connection) authorize(out *http.Request, cut func()) (end func(), err e
 			end()
 		}
 	}
-	claims, err := c.claims(out)
+	tokens, err := c.tokens(out)
 	if err != nil {
 		return end, err
 	}
-	if err := c.judge(out, claims); err != nil {
+	if err := c.judge(out, tokens); err != nil {
 		return end, err
 	}
 	values := map[string]string{}
-	for _, claim := range claims {
-		value, done, err := c.broker.Begin(out.Context(), claim.Use, cut)
-		if err != nil && c.broker.Find(claim.Placeholder) == nil {
-			return end, c.refuseVoid(out, claim.Placeholder)
-		} else if err != nil {
+	for _, token := range tokens {
+		value, done, err := c.broker.Begin(out.Context(), token.Use, c.stillPermits(out, token.Credential), cut)
+		switch {
+		case err != nil && c.broker.Find(token.Placeholder) == nil:
+			return end, c.refuseVoid(out, token.Placeholder)
+		case errors.Is(err, ErrChanged):
+			return end, c.refuse(out, token.Placeholder, "allow", "the hosts or rules of the credential %s changed while this request waited; send it again", token.Name)
+		case err != nil:
 			return end, fail(http.StatusBadGateway, "%v", err)
 		}
-		values[claim.Placeholder], ends = value, append(ends, done)
+		values[token.Placeholder], ends = value, append(ends, done)
 	}
 	exchangeHeaders(out.Header, func(placeholder string) string {
 		if value, ok := values[placeholder]; ok {
@@ -49,13 +54,40 @@ func (c *connection) authorize(out *http.Request, cut func()) (end func(), err e
 	return end, nil
 }
 
+// stillPermits returns the test of a later version of the credential under which a request has passed.
+// That must name the host, allow the request, and ask nothing that the judged one did not.
+func (c *connection) stillPermits(out *http.Request, judged *credential.Credential) func(*credential.Credential) bool {
+	path, methods, content := out.URL.EscapedPath(), methods(out), strings.Join(out.Header["Content-Type"], ",")
+	return func(now *credential.Credential) bool {
+		switch {
+		case now == nil || !now.IsFor(c.Host, c.Port):
+			return false
+		case now == judged || !now.HasRules():
+			return true
+		}
+		readings, unreadable := credential.Readings(path)
+		asked, _ := judged.Judge(methods, readings)
+		asks, refused := now.Judge(methods, readings)
+		return unreadable == nil && refused == nil && (asks == "" || asked != "") &&
+			(slices.Equal(now.AskRefs, judged.AskRefs) || !credential.IsPush(readings, content))
+	}
+}
+
 func (c *connection) use(placeholder string) Use {
 	return Use{Placeholder: placeholder, Session: c.session, Host: c.authority}
 }
 
 func (c *connection) refuse(out *http.Request, placeholder, reason, format string, args ...any) error {
 	c.broker.Refused(out.Context(), c.use(placeholder), reason)
-	return fail(http.StatusForbidden, format, args...)
+	return c.forbid(out, fmt.Sprintf(format, args...))
+}
+
+// forbid also tells the session if the client is git, which shows no answer to a POST.
+func (c *connection) forbid(out *http.Request, why string) error {
+	if out.Method == http.MethodPost && strings.HasPrefix(out.UserAgent(), "git/") {
+		c.broker.Tell(c.session, why)
+	}
+	return fail(http.StatusForbidden, "%s", why)
 }
 
 func (c *connection) refuseVoid(out *http.Request, placeholder string) error {
@@ -63,14 +95,15 @@ func (c *connection) refuseVoid(out *http.Request, placeholder string) error {
 		"or it is another workspace's; take it from the variable in a new session, and see `berth credential list`")
 }
 
-// claims finds the placeholders. One for another host stays as it is, as it would on a connection that is not read.
-func (c *connection) claims(out *http.Request) (claims []claim, err error) {
+// tokens finds the placeholders. One for another host stays as it is, as it would on a connection that is not read.
+func (c *connection) tokens(out *http.Request) (tokens []token, err error) {
 	var found []string
+	var first string
 	exchangeHeaders(out.Header, func(placeholder string) string {
-		found = append(found, placeholder)
+		found, first = append(found, placeholder), cmp.Or(first, placeholder)
 		return placeholder
 	})
-	switch first := append(found, "")[0]; {
+	switch {
 	case !c.isFor(out):
 		return nil, c.refuse(out, first, "host", "the request's Host is not %s, to which it was sent; connect to the host that you mean", c.authority)
 	case out.Method == http.MethodConnect:
@@ -84,10 +117,10 @@ func (c *connection) claims(out *http.Request) (claims []claim, err error) {
 		case cred == nil:
 			return nil, c.refuseVoid(out, placeholder)
 		case cred.IsFor(c.Host, c.Port):
-			claims = append(claims, claim{c.use(placeholder), cred})
+			tokens = append(tokens, token{c.use(placeholder), cred})
 		}
 	}
-	return claims, nil
+	return tokens, nil
 }
 
 // methods returns a request's own, and any that it asks the server to take in its place.
@@ -104,34 +137,34 @@ func methods(r *http.Request) []string {
 }
 
 // judge applies the rules of each credential. It asks nobody until none of them refuses.
-func (c *connection) judge(out *http.Request, claims []claim) error {
-	claims = slices.DeleteFunc(slices.Clone(claims), func(cl claim) bool { return !cl.HasRules() })
-	if len(claims) == 0 {
+func (c *connection) judge(out *http.Request, tokens []token) error {
+	tokens = slices.DeleteFunc(slices.Clone(tokens), func(t token) bool { return !t.HasRules() })
+	if len(tokens) == 0 {
 		return nil
 	}
 	path, methods := out.URL.EscapedPath(), methods(out)
 	readings, err := credential.Readings(path)
 	if err != nil || len(methods) > 2 {
-		return c.refuse(out, claims[0].Placeholder, "path", "the rules of the credential %s (allow, ask) cannot be applied, since servers differ on what this request means; "+
-			"send one method, and a plain path of at most %d KiB", claims[0].Name, credential.MaxPath>>10)
+		return c.refuse(out, tokens[0].Placeholder, "path", "the rules of the credential %s (allow, ask) cannot be applied, since servers differ on what this request means; "+
+			"send one method, and a plain path of at most %d KiB", tokens[0].Name, credential.MaxPath>>10)
 	}
-	questions := make([]Question, len(claims))
-	for i, cl := range claims {
-		rule, err := cl.Judge(methods, readings)
+	questions := make([]Question, len(tokens))
+	for i, t := range tokens {
+		rule, err := t.Judge(methods, readings)
 		if err != nil {
-			return c.refuse(out, cl.Placeholder, "allow", "%s", notAllowed(cl.Credential, strings.Join(methods, " as "), path, len(readings) > 1))
+			return c.refuse(out, t.Placeholder, "allow", "%s", notAllowed(t.Credential, strings.Join(methods, " as "), path, len(readings) > 1))
 		}
 		questions[i] = Question{Method: strings.Join(methods, " as "), Path: out.URL.RequestURI(), Rule: rule}
 		if rule != "" {
 			questions[i].Key = "ask"
 		}
 	}
-	if err := c.judgePush(out, readings, claims, questions); err != nil {
+	if err := c.judgePush(out, readings, tokens, questions); err != nil {
 		return err
 	}
 	for i, q := range questions {
 		if q.Key != "" && err == nil {
-			err = c.hold(out, claims[i], q)
+			err = c.hold(out, tokens[i], q)
 		}
 	}
 	return err

@@ -5,6 +5,7 @@ package intercept
 import (
 	"context"
 	"crypto/x509"
+	"errors"
 
 	"github.com/berth-ssh/berth/internal/credential"
 	"github.com/berth-ssh/berth/internal/redact"
@@ -28,13 +29,17 @@ type Broker interface {
 	Refused(ctx context.Context, use Use, reason string)
 	// Tell gives a line to whoever follows a session.
 	Tell(session, line string)
-	// Begin records a use, and returns the value. Should the placeholder become void before end is called, it calls cut.
-	Begin(ctx context.Context, use Use, cut func()) (value string, end func(), err error)
+	// Begin records a use, and returns the value. It fails with ErrChanged unless permits accepts what the placeholder
+	// stands for now, which may be nil. Should that come about before end is called, it calls cut.
+	Begin(ctx context.Context, use Use, permits func(*credential.Credential) bool, cut func()) (value string, end func(), err error)
 
 	// Expect makes sure that Mask knows the values that a host may have been sent.
 	Expect(ctx context.Context, host string, port uint16)
 	Mask() *redact.Set
 }
+
+// ErrChanged says that a credential has gone since a request was judged, or no longer permits it.
+var ErrChanged = errors.New("the credential has changed")
 
 // Use is one placeholder in one request.
 type Use struct {

@@ -33,8 +33,8 @@ func peek(out *http.Request, read func(body io.Reader) error) error {
 }
 
 // judgePush adds the questions of ask_refs.
-func (c *connection) judgePush(out *http.Request, readings []string, claims []claim, questions []Question) error {
-	first := slices.IndexFunc(claims, func(cl claim) bool { return cl.AskRefs != nil })
+func (c *connection) judgePush(out *http.Request, readings []string, tokens []token, questions []Question) error {
+	first := slices.IndexFunc(tokens, func(t token) bool { return t.AskRefs != nil })
 	if first < 0 || out.Body == nil || !credential.IsPush(readings, fmt.Sprint(out.Header["Content-Type"])) {
 		return nil
 	}
@@ -47,11 +47,11 @@ func (c *connection) judgePush(out *http.Request, readings []string, claims []cl
 		}
 		return err
 	})
-	for i, cl := range claims {
-		guarded := cl.Guarded(updates)
+	for i, t := range tokens {
+		guarded := t.Guarded(updates)
 		if err != nil || len(guarded) > maxUpdates {
-			return c.refuse(out, claims[first].Placeholder, "ask_refs", "the credential %s has ask_refs, and berth cannot show a person what this push changes; "+
-				"push with git, and fewer refs at once", claims[first].Name)
+			return c.refuse(out, tokens[first].Placeholder, "ask_refs", "the credential %s has ask_refs, and berth cannot show a person what this push changes; "+
+				"push with git, and fewer refs at once", tokens[first].Name)
 		}
 		if len(guarded) > 0 {
 			questions[i].Key, questions[i].Updates = "ask_refs", guarded
@@ -62,13 +62,14 @@ func (c *connection) judgePush(out *http.Request, readings []string, claims []cl
 }
 
 // hold returns nil once a person has approved a request.
-func (c *connection) hold(out *http.Request, cl claim, q Question) error {
+func (c *connection) hold(out *http.Request, t token, q Question) error {
+	held := c.held.Add(1)
 	defer c.held.Add(-1)
 	switch {
-	case c.held.Add(1) > maxHeld:
-		return c.refuse(out, cl.Placeholder, "limit", "%d requests of this workspace already wait for a person; have some answered in `berth inbox`", maxHeld)
+	case held > maxHeld:
+		return c.refuse(out, t.Placeholder, "limit", "%d requests of this workspace already wait for a person; have some answered in `berth inbox`", maxHeld)
 	case len(q.Path) > credential.MaxPath:
-		return c.refuse(out, cl.Placeholder, "limit", "the credential %s asks a person about this request (%s), whose URL is too long to read; send a shorter one", cl.Name, q.Key)
+		return c.refuse(out, t.Placeholder, "limit", "the credential %s asks a person about this request (%s), whose URL is too long to read; send a shorter one", t.Name, q.Key)
 	case q.Content == "" && out.ContentLength > 0 && out.ContentLength <= maxCompared:
 		digest := sha256.New()
 		if err := peek(out, func(body io.Reader) error { _, err := io.Copy(digest, body); return err }); err != nil {
@@ -81,14 +82,11 @@ func (c *connection) hold(out *http.Request, cl claim, q Question) error {
 	if out.Body != nil && out.ProtoMajor == 1 {
 		go c.watchClient(ctx, giveUp)
 	}
-	err := c.broker.Ask(ctx, cl.Use, q)
+	err := c.broker.Ask(ctx, t.Use, q)
 	if err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
-	if q.Updates != nil { // git shows no answer's body here
-		c.broker.Tell(c.session, err.Error())
-	}
-	return fail(http.StatusForbidden, "%v", err)
+	return c.forbid(out, err.Error())
 }
 
 // watchClient keeps an approval from being spent on a client that has given up.

@@ -11,11 +11,15 @@ import (
 	"time"
 )
 
+// firstFresh is how long the first handshake is used for. Servers soon close a connection that stays silent, as it does while a request waits.
+const firstFresh = time.Second
+
 // upstream is a connection's way to its host. That is one connection too, which is replaced if the host closes it.
 type upstream struct {
 	*http.Transport
 	// protocols are what both the client and the host speak.
 	protocols []string
+	began     time.Time
 
 	mu sync.Mutex
 	// first and firstErr are the outcome of the first handshake, until a request takes it.
@@ -30,7 +34,8 @@ type unreachable struct{ error }
 func (c *connection) connect(ctx context.Context, offered []string) *upstream {
 	u := &upstream{protocols: offered}
 	first, err := c.secure(ctx, c.Outside, offered)
-	if u.firstErr = err; err == nil {
+	u.began, u.firstErr = time.Now(), err
+	if err == nil {
 		u.first, u.protocols = first, nil
 		if chosen := first.ConnectionState().NegotiatedProtocol; chosen != "" {
 			u.protocols = []string{chosen}
@@ -38,8 +43,11 @@ func (c *connection) connect(ctx context.Context, offered []string) *upstream {
 	}
 	u.Transport = &http.Transport{
 		DialTLSContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			if conn, err := u.takeFirst(); conn != nil || err != nil {
+			switch conn, err := u.takeFirst(); {
+			case err != nil, conn != nil && time.Since(u.began) < firstFresh:
 				return conn, err
+			case conn != nil:
+				conn.Close()
 			}
 			conn, err := c.Redial(ctx)
 			if err != nil {

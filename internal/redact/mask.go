@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"html"
 	"net/url"
 	"slices"
@@ -41,6 +42,26 @@ func spellings(value string) []string {
 			text := encoding.EncodeToString([]byte(strings.Repeat(" ", before) + value))
 			digits := text[(before*8+5)/6 : (before+len(value))*8/6]
 			all = append(all, digits, strings.ReplaceAll(digits, "/", `\/`), url.QueryEscape(digits))
+		}
+	}
+	return append(all, escapes(value)...)
+}
+
+// escapes spells a value in each style of URLs, JSON and HTML. Libraries differ on which punctuation they escape, so each choice is there.
+func escapes(value string) (all []string) {
+	const longest = 4 << 10 // beyond that, the forms would take megabytes
+	groups := []string{"/", "+", "=", " !\"#$%&'()*,:;<>?@[\\]^`{|}"}
+	for choice := 1; choice < 1<<len(groups) && len(value) <= longest; choice++ {
+		for _, style := range []string{"%%%02X", "%%%02x", `\u%04X`, `\u%04x`, "&#%d;", "&#x%X;", "&#x%x;"} {
+			var pairs []string
+			for i, group := range groups {
+				for _, c := range group {
+					if choice&(1<<i) != 0 {
+						pairs = append(pairs, string(c), fmt.Sprintf(style, c))
+					}
+				}
+			}
+			all = append(all, strings.NewReplacer(pairs...).Replace(value))
 		}
 	}
 	return all

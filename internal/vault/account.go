@@ -3,7 +3,6 @@ package vault
 import (
 	"context"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,8 +27,6 @@ const (
 	// maxValues is how many of a credential's values are masked: the present one, and those before it, which may still be valid.
 	maxValues = 4
 )
-
-var errVoid = errors.New("the placeholder has become void")
 
 // Account is the vault as one workspace sees it. It is an intercept.Broker.
 type Account struct {
@@ -60,6 +57,7 @@ type ledger struct {
 
 type request struct {
 	placeholder string
+	permits     func(*credential.Credential) bool
 	cut         func()
 }
 
@@ -123,27 +121,27 @@ func (a *Account) Refused(ctx context.Context, use intercept.Use, reason string)
 func (a *Account) Ask(ctx context.Context, use intercept.Use, q intercept.Question) error {
 	r, _ := a.record("", use)
 	if r.Credential == "" {
-		return errVoid
+		return intercept.ErrChanged
 	}
 	return a.vault.Judge.AskHTTP(ctx, r, q, func(line string) { a.Tell(use.Session, line) })
 }
 
 // Begin implements intercept.Broker.
-func (a *Account) Begin(ctx context.Context, use intercept.Use, cut func()) (value string, end func(), err error) {
-	r := &request{use.Placeholder, cut}
+func (a *Account) Begin(ctx context.Context, use intercept.Use, permits func(*credential.Credential) bool, cut func()) (value string, end func(), err error) {
+	r := &request{use.Placeholder, permits, cut}
 	a.locked(func() { a.open[r] = true }) // first, so that a revocation either finds it or is found
 	end = func() { a.locked(func() { delete(a.open, r) }) }
-	if value, err = a.begin(ctx, use); err != nil {
+	if value, err = a.begin(ctx, use, permits); err != nil {
 		end()
 		return "", nil, err
 	}
 	return value, end, nil
 }
 
-func (a *Account) begin(ctx context.Context, use intercept.Use) (string, error) {
+func (a *Account) begin(ctx context.Context, use intercept.Use, permits func(*credential.Credential) bool) (string, error) {
 	c := a.Find(use.Placeholder)
-	if c == nil {
-		return "", errVoid
+	if !permits(c) {
+		return "", intercept.ErrChanged
 	}
 	value, err := a.value(ctx, c)
 	if err != nil {
@@ -203,7 +201,7 @@ func (a *Account) value(ctx context.Context, c *credential.Credential) (string, 
 // Expect implements intercept.Broker. An earlier daemon, or another workspace, may have sent a value that this one has not.
 func (a *Account) Expect(ctx context.Context, host string, port uint16) {
 	for _, c := range a.offer().all {
-		if c.IsFor(host, port) && (c.Source.Command == nil || a.vault.sources.isFreshOrUntried(c)) {
+		if c.IsFor(host, port) && (c.Source.Command == nil || a.vault.sources.hasOutput(ctx, c)) {
 			_, _ = a.value(ctx, c) // what cannot be had is not sent either
 		}
 	}
@@ -216,7 +214,7 @@ func (a *Account) revoke() {
 	var open []*request
 	a.locked(func() { open = slices.Collect(maps.Keys(a.open)) })
 	for _, r := range open {
-		if a.Find(r.placeholder) == nil {
+		if !r.permits(a.Find(r.placeholder)) {
 			r.cut()
 		}
 	}

@@ -19,6 +19,8 @@ import (
 const (
 	// commandTimeout is under the half minute after which many clients give up, so that they hear why.
 	commandTimeout = 15 * time.Second
+	// othersPatience is how long a command holds up the requests that do not need its value.
+	othersPatience = time.Second
 	// retryAfter keeps a client that tries again at once from running a failing command each time.
 	retryAfter = 2 * time.Second
 	// settle is how long a file's times may be unable to show a second change.
@@ -41,6 +43,7 @@ type sources struct {
 type source struct {
 	// file is how a file looked before it was read.
 	file  fs.FileInfo
+	began time.Time
 	done  chan struct{}
 	value string
 	err   error
@@ -81,7 +84,7 @@ func (ss *sources) join(c *credential.Credential, file fs.FileInfo) *source {
 	if last != nil && last.holds(c.Source, file) {
 		return last
 	}
-	s := &source{file: file, done: make(chan struct{})}
+	s := &source{file: file, began: time.Now(), done: make(chan struct{})}
 	if ss.ctx.Err() != nil {
 		s.err = errors.New("the server is stopping")
 		close(s.done)
@@ -100,12 +103,9 @@ func (s *source) holds(from credential.Source, file fs.FileInfo) bool {
 	if from.File != "" && !sameFile(s.file, file) {
 		return false
 	}
-	select {
-	case <-s.done:
-	default:
-		return true
-	}
 	switch {
+	case !s.isDone():
+		return true
 	case s.err != nil:
 		return time.Since(s.ended) < retryAfter
 	case from.File != "":
@@ -123,12 +123,35 @@ func sameFile(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && changeOf(a).Equal(changeOf(b))
 }
 
-// isFreshOrUntried reports whether asking for a command's value would not run that command again.
-func (ss *sources) isFreshOrUntried(c *credential.Credential) bool {
+// hasOutput reports whether a command's value is at hand. It runs one that has never run, and waits for that only
+// briefly, since the request that wants to know may be someone else's.
+func (ss *sources) hasOutput(ctx context.Context, c *credential.Credential) bool {
+	s := ss.last(c)
+	if s == nil {
+		s = ss.join(c, nil)
+	}
+	ctx, cancel := context.WithDeadline(ctx, s.began.Add(othersPatience))
+	defer cancel()
+	select {
+	case <-s.done:
+	case <-ctx.Done():
+	}
+	return s.isDone() && s.err == nil && s.holds(c.Source, nil)
+}
+
+func (ss *sources) last(c *credential.Credential) *source {
 	ss.mu.Lock()
 	defer ss.mu.Unlock()
-	s := ss.all[keyOf(c.Source)]
-	return s == nil || s.holds(c.Source, nil)
+	return ss.all[keyOf(c.Source)]
+}
+
+func (s *source) isDone() bool {
+	select {
+	case <-s.done:
+		return true
+	default:
+		return false
+	}
 }
 
 func (ss *sources) fetch(c *credential.Credential) (value string, err error) {

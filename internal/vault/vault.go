@@ -68,7 +68,7 @@ func (v *Vault) Forget(workspace string) {
 	delete(v.accounts, workspace)
 }
 
-// Revoke cuts the requests under way whose placeholder has become void.
+// Revoke cuts the requests under way that their credential no longer permits.
 func (v *Vault) Revoke() {
 	for _, a := range v.all() {
 		a.revoke()
@@ -84,6 +84,9 @@ func (v *Vault) all() []*Account {
 // Reconfigure has each command run again at its next use, and logs what is wrong with the current settings.
 func (v *Vault) Reconfigure() {
 	v.sources.forget()
+	if err := v.Access.Config().CheckCredentialFiles(); err != nil {
+		v.Log.Warn("a credential has no value", "error", err)
+	}
 	for _, warning := range v.Access.Config().CredentialWarnings() {
 		v.Log.Warn(warning)
 	}

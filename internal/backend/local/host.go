@@ -5,14 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/hostetc"
 	"github.com/berth-ssh/berth/internal/names"
 )
 
 // Check implements backend.Backend.
 func (b *Backend) Check(cfg *config.Config) error {
 	var problems []error
+	for _, file := range cfg.CredentialFiles { // hiding it at a start would not outlast its replacement
+		if i := slices.IndexFunc(hostetc.Programs, func(dir string) bool { return liesIn(file.Path, dir) }); i >= 0 {
+			problems = append(problems, fmt.Errorf("%s: workspaces see %s, so keep the value elsewhere, such as in /etc/berth", file.Place, hostetc.Programs[i]))
+		}
+	}
 	for _, table := range cfg.Tables() {
 		for _, limit := range []struct {
 			key   string
@@ -33,6 +40,12 @@ func (b *Backend) Check(cfg *config.Config) error {
 			}
 		}
 		for _, m := range table.Filesystem.Mounts {
+			for _, file := range cfg.CommandFiles {
+				if !m.ReadOnly && liesIn(file.Path, m.Host) {
+					problems = append(problems, fmt.Errorf("%s: a workspace could change %s through %s.mounts, and so run programs on the host; move that file",
+						file.Place, file.Path, table.Name))
+				}
+			}
 			if own := b.ownFileIn(cfg, m.Host); own != "" {
 				problems = append(problems, fmt.Errorf("%s: %s.mounts: %s would show berth's own %s to a workspace; mount another directory, or move that",
 					cfg.File, table.Name, m.Host, own))
@@ -48,12 +61,17 @@ func (b *Backend) ownFileIn(cfg *config.Config, dir string) string {
 		return b.dir.Path
 	}
 	for _, path := range append([]string{b.dir.Path, cfg.StateDir, cfg.File}, cfg.KeyFiles...) {
-		resolved, _ := filepath.EvalSymlinks(path)
-		if names.Within(path, dir) || names.Within(resolved, dir) {
+		if liesIn(path, dir) {
 			return path
 		}
 	}
 	return ""
+}
+
+// liesIn reports whether path is within dir, or leads there.
+func liesIn(path, dir string) bool {
+	resolved, _ := filepath.EvalSymlinks(path)
+	return names.Within(path, dir) || names.Within(resolved, dir)
 }
 
 // Unenforced implements backend.Backend.
