@@ -47,6 +47,10 @@ type Record struct {
 	Credential string `json:"credential,omitempty"`
 	Owner      string `json:"owner,omitempty"`
 	Host       string `json:"host,omitempty"`
+	// Template is what a workspace was made from. Preview is the ID of one, and Port where it leads.
+	Template string `json:"template,omitempty"`
+	Preview  string `json:"preview,omitempty"`
+	Port     int    `json:"port,omitempty"`
 	// By is who ordered a change or an end.
 	By          string `json:"by,omitempty"`
 	CommandHash string `json:"command_hash,omitempty"`

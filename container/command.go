@@ -32,6 +32,8 @@ type Command struct {
 	Env map[string]string
 	// Authority is one that its programs are to trust, besides the usual ones. It needs CanTrust, and may be nil.
 	Authority *x509.Certificate
+	// Author is the name, in lower case, under which git commits where no other is set. It may be "".
+	Author string
 	// Terminal asks for a PTY in place of pipes.
 	Terminal *Terminal
 
@@ -90,7 +92,7 @@ func (c *Container) Start(command Command) (*Process, error) {
 		}
 	}
 	var report *net.UnixConn
-	p, err := c.start(command.request(c.environment(command.Env, command.Authority != nil)), func(p *Process) (theirs []int, err error) {
+	p, err := c.start(command.request(c.environment(command)), func(p *Process) (theirs []int, err error) {
 		p.beginLaunch()
 		if command.Terminal == nil {
 			if theirs, err = p.openPipes(c.hostID(wire.UID), command.Merged); err != nil {

@@ -54,16 +54,19 @@ func (i Image) sessionVariables() map[string]string {
 	return env
 }
 
-// environment is a session's variables, with given over the standard ones.
-func (c *Container) environment(given map[string]string, trusting bool) map[string]string {
-	env := c.record.Image.sessionVariables()
+// environment is a session's variables, with the command's over the standard ones.
+func (c *Container) environment(command Command) map[string]string {
+	env, trusting := c.record.Image.sessionVariables(), command.Authority != nil
+	for name, value := range c.authorVariables(command.Author) {
+		env[name] = cmp.Or(env[name], value)
+	}
 	if c.record.HasRun {
 		env["XDG_RUNTIME_DIR"] = wire.UserRun
 	}
 	if trusting {
 		rootfs.AddTrust(env)
 	}
-	maps.Copy(env, given)
+	maps.Copy(env, command.Env)
 	if trusting {
 		rootfs.AddJavaTrust(env)
 	}

@@ -25,6 +25,8 @@ type Network struct {
 	Profile string
 	// AllowHosts are entries that CheckAllowedHost accepts.
 	AllowHosts []string
+	// PublicHosts are more such entries, which open no address that is not public.
+	PublicHosts []string
 	// Connections is how many may be open at once.
 	Connections int
 	// HostAddresses lead to the host, though none of its interfaces has them.
@@ -104,11 +106,12 @@ func (n Network) policy() (egress.Policy, error) {
 		Profile: n.Profile, Connections: n.Connections, Own: slices.Clone(n.HostAddresses),
 		Resolver: n.Resolver, Proxy: n.Proxy, ProxyResolves: n.ProxyResolves && n.Proxy != nil,
 	}
-	for _, entry := range n.AllowHosts {
+	for i, entry := range slices.Concat(n.AllowHosts, n.PublicHosts) {
 		rule, err := netrule.Parse(entry)
 		if err != nil {
 			return egress.Policy{}, err
 		}
+		rule.PublicOnly = i >= len(n.AllowHosts)
 		p.Rules = append(p.Rules, rule)
 	}
 	return p, nil

@@ -14,7 +14,7 @@ import (
 	"github.com/berth-ssh/berth/internal/disk"
 )
 
-// trustDir, in a container's directory, is seen inside as rootfs.Trust. It is empty until a Command has an Authority.
+// trustDir, in a container's directory, is seen inside as rootfs.Trust. It has the files that Commands need for their Authority and Author.
 const trustDir = "trust"
 
 // trust is the state of that directory.

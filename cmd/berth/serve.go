@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"io"
 	stdlog "log"
-	"log/slog"
 	"net"
 	"os"
 	"os/signal"
-	"slices"
 	"sync"
 	"syscall"
 
@@ -63,12 +61,14 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 		return err
 	}
 	defer machine.Tidy()
+	reloader := &reloader{source: source, first: cfg, log: log}
 	core, err := workspace.Open(workspace.Options{
-		Dir: dir, Backend: machine, Config: cfg, Listener: listeners[0].Addr().String(), Inside: tree.Inside, Log: log,
+		Dir: dir, Backend: machine, Config: cfg, Listener: listeners[0].Addr().String(), Inside: tree.Inside, Reload: reloader.reload, Log: log,
 	})
 	if err != nil {
 		return err
 	}
+	reloader.core = core
 	if what, why := machine.Unenforced(); why != nil {
 		log.Warn("not enforced: "+what, "cause", why)
 	}
@@ -103,7 +103,7 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 		select {
 		case <-reloads:
 			tellSystemd(daemon.SdNotifyReloading, log)
-			reload(core, source, cfg, log)
+			_, _, _ = reloader.begin("") // logged there
 		case stop = <-stops:
 		case err = <-failures:
 		}
@@ -147,24 +147,4 @@ func closeAll(listeners []net.Listener) {
 	for _, listener := range listeners {
 		listener.Close()
 	}
-}
-
-// reload compares with first, the configuration that the listeners and the state directory came from.
-func reload(core *workspace.Core, source config.Source, first *config.Config, log *slog.Logger) {
-	var apply func()
-	cfg, err := config.Load(source)
-	if err == nil {
-		apply, err = core.Reload(cfg)
-	}
-	if err != nil {
-		log.Error("reload refused; the old configuration stays", "error", err)
-		return
-	}
-	if !slices.Equal(cfg.Listen, first.Listen) || cfg.StateDir != first.StateDir || cfg.MetricsListen != first.MetricsListen || cfg.JSONLog != first.JSONLog {
-		log.Warn("a change of listen, state_dir, [metrics] or [log] takes effect at the next start")
-	}
-	go func() { // a guest that does not answer must hold up neither the next reload nor the daemon's end
-		apply()
-		log.Info("reloaded the configuration")
-	}()
 }

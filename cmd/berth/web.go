@@ -29,7 +29,7 @@ func serveWeb(core *workspace.Core, tree *control.Commands, log *slog.Logger, st
 		listener.Close()
 		return nil, err
 	}
-	tree.WebLink = server.Link
+	tree.WebLink, tree.PreviewURL = server.Link, server.PreviewURL
 	log.Info("serving the dashboard and the HTTP API", "url", server.URL())
 
 	// Anything but a terminal may be a log, where no link belongs.

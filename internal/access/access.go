@@ -24,17 +24,12 @@ type Settings struct {
 	Users  *identity.Directory
 	// HostKeys are the server's keys, and then its certificates.
 	HostKeys []ssh.Signer
+	// file is Config without what commands have added.
+	file *config.Config
 	// stored are the users who were added by command.
 	stored []identity.User
+	team   *team
 	tokens []token
-}
-
-func (s *Settings) setUsers(cfg *config.Config, stored []identity.User) error {
-	users, err := identity.NewDirectory(cfg.Users, stored, cfg.Trust)
-	if err == nil {
-		s.Config, s.Users, s.stored = cfg, users, stored
-	}
-	return err
 }
 
 // Hooks are how the other parts follow a change of rights.
@@ -56,8 +51,12 @@ type Access struct {
 
 	current              atomic.Pointer[Settings]
 	usersFile, tokenFile *flush.Writer
-	links                links
-	logins               logins
+	// teamFile alone uses teamOnDisk.
+	teamFile   *flush.Writer
+	teamOnDisk *team
+	visits     visits
+	links      links
+	logins     logins
 
 	// mu guards unstored, and the replacing of current.
 	mu       sync.Mutex
@@ -75,7 +74,11 @@ func Open(dir *state.Dir, cfg *config.Config, auditor *auditor.Auditor, hooks Ho
 	if err != nil {
 		return nil, err
 	}
-	settings := &Settings{stored: stored}
+	settings := &Settings{stored: stored, team: &team{Workspaces: map[string]deed{}}}
+	if err := dir.ReadTeam(settings.team); err != nil {
+		return nil, err
+	}
+	a.teamFile, a.teamOnDisk = flush.NewWriter(a.writeTeam), settings.team
 	if err := dir.ReadTokens(&settings.tokens); err != nil {
 		return nil, err
 	}
@@ -116,6 +119,6 @@ func (a *Access) Configure(cfg *config.Config) error {
 	}
 	return a.update(func(s *Settings) error {
 		s.HostKeys = slices.Concat(a.hostKeys, certificates)
-		return s.setUsers(cfg, s.stored)
+		return s.derive(cfg, s.stored)
 	})
 }

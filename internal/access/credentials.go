@@ -1,10 +1,16 @@
 package access
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/berth-ssh/berth/internal/credential"
+	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/names"
+	"github.com/berth-ssh/berth/internal/problem"
 )
 
 // Credentials returns, by user, the credentials that their sessions have in a workspace. Of those with one name they have
@@ -37,4 +43,79 @@ func firstOfEachName(tables ...map[string]*credential.Credential) (chosen []*cre
 		}
 	}
 	return chosen
+}
+
+// maxOwnCredentials is how many one user can set by command.
+const maxOwnCredentials = 32
+
+// ownCredential is one that was set by command.
+type ownCredential struct {
+	Name  string `json:"name"`
+	Owner string `json:"owner"`
+	credential.Given
+}
+
+// CredentialOwner returns whose credentials the principal would change: with "", their own.
+func (p *Principal) CredentialOwner(name string) (string, error) {
+	user, err := p.SelfServe(identity.Member, "set or remove a credential")
+	switch {
+	case err != nil:
+		return "", err
+	case name == "" && p.OnHost():
+		return "", errors.New("say whose credential it is, with --user NAME")
+	}
+	name, err = names.Parse(cmp.Or(name, user.Name))
+	if err == nil && name != user.Name {
+		_, err = p.Require(identity.Operator, "change another user's credentials")
+	}
+	if err == nil {
+		_, err = p.access.Settings().Find(name)
+	}
+	return name, err
+}
+
+// SetCredential gives a user, or with "" the principal, a credential for themselves and their agents.
+func (p *Principal) SetCredential(owner, name string, given credential.Given) error {
+	return p.changeCredential("credential.set", owner, name, func(owner string, others []ownCredential, _ bool) ([]ownCredential, error) {
+		c, err := given.Parse(name, owner)
+		if err != nil {
+			return nil, err
+		}
+		if len(without(others, func(c ownCredential) bool { return c.Owner != owner })) >= maxOwnCredentials {
+			return nil, problem.Failed("%s already has %d credentials; remove one with `berth credential remove NAME`", owner, maxOwnCredentials)
+		}
+		given.Value = c.Source.Value
+		return append(others, ownCredential{name, owner, given}), nil
+	})
+}
+
+// RemoveCredential undoes SetCredential, and cuts the requests that are using it.
+func (p *Principal) RemoveCredential(owner, name string) error {
+	return p.changeCredential("credential.remove", owner, name, func(owner string, others []ownCredential, found bool) ([]ownCredential, error) {
+		if !found {
+			return nil, fmt.Errorf("%s has set no credential of that name; see `berth credential list`", owner)
+		}
+		return others, nil
+	})
+}
+
+// changeCredential gives edit every stored credential but the one that is named, and says whether that was there.
+func (p *Principal) changeCredential(event, owner, name string, edit func(owner string, others []ownCredential, found bool) ([]ownCredential, error)) error {
+	owner, err := p.CredentialOwner(owner)
+	if err != nil {
+		return err
+	}
+	record := p.act(event, "", "")
+	record.Credential, record.Owner = name, owner
+	return p.access.changeTeam(record, true, func(s *Settings, t *team) (err error) {
+		if _, err := p.CredentialOwner(owner); err != nil {
+			return err
+		}
+		if s.file.UserCredentials[owner][name] != nil {
+			return problem.Refused("the configuration gives %s the credential %s; only an operator can change it, in the file", owner, name)
+		}
+		others := without(t.Credentials, func(c ownCredential) bool { return c.Owner == owner && c.Name == name })
+		t.Credentials, err = edit(owner, others, len(others) < len(t.Credentials))
+		return err
+	})
 }

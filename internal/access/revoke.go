@@ -14,6 +14,11 @@ const sessionsFirst = 400 * time.Millisecond
 func (a *Access) Enforce() {
 	a.links.drop(func(link token) bool { return a.voidness(link) != "" })
 	_, _ = a.dropTokens("", a.voidness) // which also ends the sessions and connections, and logs its failure
+	if a.lapsed(a.Settings().stored) != nil {
+		if err := a.usersFile.Flush(); err != nil {
+			a.log.Error("cannot store that agents have gone with their owner", "error", err)
+		}
+	}
 	a.hooks.Changed()
 
 	settings := a.Settings()
@@ -29,6 +34,8 @@ func (a *Access) Enforce() {
 
 // revoke ends the sessions and connections that have lost their right.
 func (a *Access) revoke() {
+	a.dropPreviews(a.previewVoidness)
+	defer a.storeTeam()
 	var lost []*Login
 	causes := map[string]*session.Cause{}
 	for _, login := range a.logins.list() {

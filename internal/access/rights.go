@@ -15,19 +15,17 @@ func MayUse(user identity.User, workspace string) error {
 	switch {
 	case user.MayUse(workspace):
 		return nil
-	case len(user.Workspaces) == 0:
+	case user.Hindrance != "":
+		return problem.Refused("%s has no access, since %s; ask an operator", user.Name, user.Hindrance)
+	case user.IsGranted(workspace) && slices.Contains(user.Barred, workspace):
+		return problem.Refused("%s was made from a template that is not for %s; its maker or an operator can share it with you", workspace, user.Name)
+	case user.IsGranted(workspace) && user.Dependent:
+		return problem.Refused("%s may not use the workspace %s, since its owner %s may not; ask an operator", user.Name, workspace, user.Owner)
+	case len(user.Grants()) == 0:
 		return problem.Refused("%s may not use the workspace %s, or any other; ask an operator to grant one", user.Name, workspace)
 	}
 	return problem.Refused("%s may not use the workspace %s; log in to one of yours (%s), or ask an operator to grant it",
-		user.Name, workspace, strings.Join(user.Workspaces, ", "))
-}
-
-// MayMake returns the refusal for a user who may make no more workspaces than they have.
-func MayMake(user identity.User, made int) error {
-	if user.Role != identity.Operator && made >= user.MaxWorkspaces {
-		return problem.Failed("%s has already made %d workspaces (max_workspaces); use one of them, or ask an operator to delete one", user.Name, made)
-	}
-	return nil
+		user.Name, workspace, strings.Join(user.Grants(), ", "))
 }
 
 // SeesRequests reports whether a user may see the requests and remembered rules that asker has in a workspace.
@@ -66,12 +64,6 @@ func (p *Principal) MayAnswer() error {
 // MayManageImages returns the refusal for someone who may not use the image store.
 func (p *Principal) MayManageImages() error {
 	_, err := p.Require(identity.Operator, "manage images")
-	return err
-}
-
-// MayManageUsers returns the refusal that any of the methods on users would give.
-func (p *Principal) MayManageUsers() error {
-	_, err := p.Require(identity.Operator, "see or change users")
 	return err
 }
 

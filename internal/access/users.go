@@ -1,11 +1,13 @@
 package access
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/names"
+	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/state"
 )
 
@@ -20,6 +22,9 @@ type UserStatus struct {
 	Policy     string        `json:"policy"`
 	Forwarding bool          `json:"forwarding"`
 	Owner      string        `json:"owner,omitempty"`
+	// Dependent marks an agent that its owner made. Shared names the workspaces that are shared with the user.
+	Dependent bool     `json:"dependent,omitempty"`
+	Shared    []string `json:"shared,omitempty"`
 	// Keys are fingerprints.
 	Keys []string `json:"keys"`
 	// Source is "config" or "state".
@@ -28,7 +33,7 @@ type UserStatus struct {
 	Obstacle string `json:"obstacle,omitempty"`
 }
 
-// Users lists everyone, by name.
+// Users lists those whom the principal manages, and the agents that they own, by name.
 func (p *Principal) Users() ([]UserStatus, error) {
 	if err := p.MayManageUsers(); err != nil {
 		return nil, err
@@ -36,9 +41,13 @@ func (p *Principal) Users() ([]UserStatus, error) {
 	users := p.access.Settings().Users
 	var rows []UserStatus
 	for _, u := range users.All() {
+		if !Manages(p.access.Settings().Party(p.name), u) && u.Owner != p.name {
+			continue
+		}
 		row := UserStatus{
 			Name: u.Name, Role: u.Role, Workspaces: append([]string{}, u.Workspaces...), Policy: u.PolicyName(),
 			Forwarding: u.MayForward(), Owner: u.Owner, Keys: []string{}, Source: "state", Obstacle: users.Obstacle(u),
+			Dependent: u.Dependent, Shared: u.Shared,
 		}
 		if u.Configured {
 			row.Source = "config"
@@ -67,33 +76,49 @@ func (p *Principal) AddUser(user identity.User) (privateKey []byte, err error) {
 			privateKey = private
 		}
 	}
-	return privateKey, p.changeUsers(change, func(s *Settings) (identity.User, error) {
+	return privateKey, p.changeUsers(change, func(s *Settings, by identity.User) (identity.User, error) {
 		if _, taken := s.Users.ByName(user.Name); taken {
 			return user, fmt.Errorf("there is already a user named %s; change them with `berth user set`, or choose another name", user.Name)
 		}
-		return user, s.checkOwner(user)
+		if by.Role == identity.Operator {
+			return user, s.checkOwner(user)
+		}
+		user.Owner, user.Dependent = cmp.Or(user.Owner, by.Name), true
+		return user, p.checkMembersChange(s, by, identity.User{}, user)
 	})
 }
 
 // ChangeUser lets edit alter a user who was added by command. edit must be quick.
 func (p *Principal) ChangeUser(name string, edit func(*identity.User) error) error {
-	return p.changeUsers(&userChange{event: "user.change"}, func(s *Settings) (identity.User, error) {
-		user, err := s.storedUser(name)
+	return p.changeUsers(&userChange{event: "user.change"}, func(s *Settings, by identity.User) (identity.User, error) {
+		before, err := s.storedUser(name, by)
 		if err != nil {
-			return user, err
+			return before, err
 		}
-		owner := user.Owner
+		user := before
 		user.Keys = slices.Clone(user.Keys)
-		if err := edit(&user); err != nil || user.Owner == owner {
+		switch err := edit(&user); {
+		case err != nil:
 			return user, err
+		case by.Role != identity.Operator:
+			return user, p.checkMembersChange(s, by, before, user)
+		case user.Owner == before.Owner:
+			return user, nil
 		}
+		user.Dependent = false
 		return user, s.checkOwner(user)
 	})
 }
 
 // RemoveUser removes a user who was added by command. The workspaces that they made stay.
 func (p *Principal) RemoveUser(name string) error {
-	return p.changeUsers(&userChange{event: "user.remove", removes: true}, func(s *Settings) (identity.User, error) { return s.storedUser(name) })
+	return p.changeUsers(&userChange{event: "user.remove", removes: true}, func(s *Settings, by identity.User) (identity.User, error) {
+		user, err := s.storedUser(name, by)
+		if err == nil && user.Name == by.Name {
+			_, err = p.Require(identity.Operator, "remove a person")
+		}
+		return user, err
+	})
 }
 
 // EnsureOwner gives a server without users an operator, with the keys of the person who started it.
@@ -111,16 +136,21 @@ func (a *Access) EnsureOwner() error {
 	return err
 }
 
-func (s *Settings) storedUser(name string) (identity.User, error) {
+// storedUser returns a user as they are stored, if by may change them.
+func (s *Settings) storedUser(name string, by identity.User) (identity.User, error) {
 	name, err := names.Parse(name)
 	if err != nil {
 		return identity.User{}, err
 	}
-	user, err := s.Find(name)
-	if err == nil && user.Configured {
-		err = fmt.Errorf("%s is in the configuration file; edit that, and send the daemon SIGHUP", name)
+	switch user, err := s.Find(name); {
+	case err != nil:
+		return user, err
+	case !Manages(by, user):
+		return user, problem.Refused("only an operator may change %s, who is neither you nor an agent that you made; ask one", name)
+	case user.Configured:
+		return user, fmt.Errorf("%s is in the configuration file; an operator can edit that, and run `berth config reload` or send the daemon SIGHUP", name)
 	}
-	return user, err
+	return s.stored[slices.IndexFunc(s.stored, func(u identity.User) bool { return u.Name == name })], nil
 }
 
 func (s *Settings) checkOwner(user identity.User) error {

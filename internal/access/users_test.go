@@ -91,7 +91,7 @@ func TestARemovalThatCannotBeStoredLosesNothing(t *testing.T) {
 func TestAReloadThatClashesWithAStoredUserChangesNothing(t *testing.T) {
 	coretest.Run(t, "", func(r *coretest.Rig) {
 		r.AddUser("bob", identity.Member, "shop")
-		_, err := r.Core.Reload(r.Load(coretest.Team + "[users.twin]\nrole = \"operator\"\nkeys = [\"{bob}\"]"))
+		_, err := r.Core.Reload(r.Load(coretest.Team+"[users.twin]\nrole = \"operator\"\nkeys = [\"{bob}\"]"), "")
 		r.Fails(err, "bob", "twin")
 		r.Equal("the key's user", r.Login("bob", "shop").Name(), "bob")
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/problem"
+	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/state"
 )
 
@@ -34,8 +35,11 @@ type unstored struct {
 	changes []*userChange
 }
 
+// picker returns a user as they are to be stored, or refuses what by wants.
+type picker func(s *Settings, by identity.User) (identity.User, error)
+
 // changeUsers makes a change to the user that pick returns.
-func (p *Principal) changeUsers(change *userChange, pick func(*Settings) (identity.User, error)) error {
+func (p *Principal) changeUsers(change *userChange, pick picker) error {
 	a := p.access
 	if err := a.update(func(s *Settings) error { return p.applyChange(s, change, pick) }); err != nil {
 		return err
@@ -62,11 +66,11 @@ func (p *Principal) changeUsers(change *userChange, pick func(*Settings) (identi
 }
 
 // applyChange is called with a.mu held.
-func (p *Principal) applyChange(s *Settings, change *userChange, pick func(*Settings) (identity.User, error)) (err error) {
+func (p *Principal) applyChange(s *Settings, change *userChange, pick picker) (err error) {
 	if err := p.MayManageUsers(); err != nil {
 		return err
 	}
-	change.user, err = pick(s)
+	change.user, err = pick(s, s.Party(p.name))
 	if err != nil {
 		return err
 	}
@@ -75,8 +79,11 @@ func (p *Principal) applyChange(s *Settings, change *userChange, pick func(*Sett
 	if !change.removes {
 		stored = append(stored, change.user)
 	}
-	if err := s.setUsers(s.Config, stored); err != nil {
+	if err := s.derive(s.file, stored); err != nil {
 		return err
+	}
+	if _, stands := s.Users.ByName(change.user.Name); !stands && change.user.Dependent && !change.removes {
+		return errors.New("the configuration gives this key to someone else; each user needs keys of their own")
 	}
 	p.access.unstored.changes = append(p.access.unstored.changes, change)
 	return nil
@@ -94,6 +101,9 @@ func (a *Access) writeUsers() error {
 	if err == nil {
 		err = a.dir.WriteUsers(users)
 	}
+	if err == nil {
+		a.recordLapsed(users, changes)
+	}
 	onDisk := a.finishChanges(users, changes, err)
 	for _, change := range changes {
 		name := change.user.Name
@@ -105,6 +115,23 @@ func (a *Access) writeUsers() error {
 		}
 	}
 	return err
+}
+
+// lapsed returns the dependent agents on the disk that identity.Standing has since left out of users.
+func (a *Access) lapsed(users []identity.User) []identity.User {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return without(a.unstored.onDisk, func(old identity.User) bool {
+		return !old.Dependent || slices.ContainsFunc(users, func(u identity.User) bool { return u.Name == old.Name })
+	})
+}
+
+func (a *Access) recordLapsed(users []identity.User, changes []*userChange) {
+	for _, agent := range a.lapsed(users) {
+		if !slices.ContainsFunc(changes, func(c *userChange) bool { return c.user.Name == agent.Name }) {
+			a.auditor.AuditDeferred(audit.Record{Event: "user.remove", User: agent.Name, Role: string(agent.Role), Reason: session.Revoked})
+		}
+	}
 }
 
 func (a *Access) writeKey(user string, key []byte) error {
@@ -134,7 +161,7 @@ func (a *Access) finishChanges(users []identity.User, changes []*userChange, fai
 			change.err = failure
 		}
 		onDisk, a.unstored.changes = a.unstored.onDisk, nil
-		return s.setUsers(s.Config, onDisk)
+		return s.derive(s.file, onDisk)
 	})
 	if err != nil { // a reload has given one of their names or keys to someone else
 		a.log.Error("cannot take back a change of users that was not stored", "error", err)

@@ -13,6 +13,8 @@ const (
 	Input    = "input"
 	// HTTP is the approval of a request that uses a credential.
 	HTTP = "http"
+	// Network asks the operators to let a workspace reach a host.
+	Network = "network"
 )
 
 // How a request can end.
@@ -54,7 +56,7 @@ type Request struct {
 	Reason    string    `json:"reason"`
 	Created   time.Time `json:"created"`
 	Expires   time.Time `json:"expires"`
-	// These are for HTTP. Command then has all but the first in one text.
+	// These are for HTTP, and Host also for Network. Command then has all but the first in one text.
 	Credential string              `json:"credential,omitempty"`
 	Method     string              `json:"method,omitempty"`
 	Host       string              `json:"host,omitempty"`

@@ -27,6 +27,8 @@ type Command struct {
 	Env map[string]string
 	// Authority is one that its programs are to trust, besides the usual ones. It may be nil.
 	Authority *x509.Certificate
+	// Author is the name under which git commits where no other is set.
+	Author string
 	// Terminal asks for a PTY in place of pipes.
 	Terminal *Terminal
 	// Output asks for a place to keep the output. Standard error then goes to Stdout too.

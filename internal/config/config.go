@@ -38,6 +38,11 @@ type Config struct {
 	Policies        Policies
 	Egress          Egress
 	Web             Web
+	// SelfService lets members and agents do for themselves what otherwise needs an operator.
+	SelfService bool
+	Templates   map[string]Template
+	// cautious has the names of the policies that allow nothing that the agents' default does not.
+	cautious map[string]bool
 	// MetricsListen is "" for off.
 	MetricsListen string
 	JSONLog       bool
@@ -46,7 +51,11 @@ type Config struct {
 	// CredentialFiles hold values. CommandFiles are the programs and scripts that credentials' commands name.
 	CredentialFiles, CommandFiles []NamedFile
 
+	defaults layer
+	// layers are the tables under [workspaces], the most specific last.
 	layers []layer
+	// choices are by workspace; see With.
+	choices map[string]Choices
 }
 
 // Source is what the command line says about the configuration. Its values win over the file's.
@@ -63,7 +72,7 @@ func Load(source Source) (*Config, error) {
 	c := &Config{
 		Listen: []string{defaultListen}, Ciphers: defaultCiphers(), Limits: defaultLimits(),
 		Agents: defaultAgents(), Terminals: defaultTerminals(), Policies: builtInPolicies(),
-		UserCredentials: map[string]map[string]*credential.Credential{},
+		UserCredentials: map[string]map[string]*credential.Credential{}, Templates: map[string]Template{},
 	}
 	if path := source.path(); path != "" {
 		if err := c.read(path); err != nil {
@@ -147,6 +156,7 @@ func (c *Config) read(path string) error {
 	return decodeFile(path, func(top value) {
 		c.File = top.file
 		c.Policies.read(top) // first, since other tables name them
+		c.cautious = cautiousPolicies(top)
 		top.table(fields{
 			"listen":            func(v value) { c.Listen = nonEmptyList(v, parseListen) },
 			"public_address":    func(v value) { c.PublicAddress = parsed(v, parsePublicAddress) },
@@ -155,7 +165,9 @@ func (c *Config) read(path string) error {
 			"user_ca_file":      c.readAuthorities,
 			"revoked_keys_file": c.readRevocations,
 			"users":             c.readUsers,
-			"defaults":          func(v value) { c.readLayer("", v) },
+			"defaults":          func(v value) { c.defaults = c.readSettings("defaults", v, nil) },
+			"templates":         c.readTemplates,
+			"self_service":      func(v value) { c.SelfService = v.flag() },
 			"workspaces":        c.readWorkspaces,
 			"audit":             c.readAudit,
 			"limits":            c.Limits.read,

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -20,8 +21,6 @@ import (
 const (
 	// defaultRefresh is well within the hour that short-lived tokens usually last.
 	defaultRefresh = 15 * time.Minute
-	// defaultUsername is what GitHub wants with a token. GitLab and Gitea take any.
-	defaultUsername = "x-access-token"
 )
 
 // credentials reads a table of them. No problem that it reports holds a value.
@@ -35,7 +34,7 @@ func (c *Config) credentials(table value, owner string) map[string]*credential.C
 }
 
 func (c *Config) readCredential(table value, owner string) *credential.Credential {
-	cred := &credential.Credential{Name: table.name(), Owner: owner, Username: defaultUsername}
+	cred := &credential.Credential{Name: table.name(), Owner: owner, Username: credential.DefaultUsername}
 	source, sources, before := &cred.Source, 0, len(table.problems)
 	source.Dir, source.Refresh = filepath.Dir(table.file), defaultRefresh
 	table.table(fields{
@@ -71,7 +70,7 @@ func (c *Config) readCredential(table value, owner string) *credential.Credentia
 			}
 		},
 		"hosts":    func(v value) { cred.Hosts = parsedList(v, credential.ParseHost) },
-		"username": func(v value) { cred.Username = parsed(v, parseUsername) },
+		"username": func(v value) { cred.Username = parsed(v, credential.ParseUsername) },
 		"allow":    func(v value) { cred.Allow = append([]credential.Rule{}, parsedList(v, credential.ParseRule)...) },
 		"ask":      func(v value) { cred.Ask = parsedList(v, credential.ParseRule) },
 		"ask_refs": func(v value) { cred.AskRefs = parsedList(v, credential.ParseBranch) },
@@ -105,14 +104,6 @@ func (c *Config) CheckCredentialFiles() error {
 	return errors.Join(errs...)
 }
 
-// parseUsername allows nothing that a shell would need quoted.
-func parseUsername(text string) (string, error) {
-	if text == "" || strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789._-+@") != "" {
-		return "", fmt.Errorf("%.70q is not a user name of letters, digits and . _ - + @", text)
-	}
-	return text, nil
-}
-
 // parseRoots adds the authorities of a file to the system's.
 func parseRoots(data []byte) (*x509.CertPool, error) {
 	roots, err := x509.SystemCertPool()
@@ -125,7 +116,10 @@ func parseRoots(data []byte) (*x509.CertPool, error) {
 // CredentialWarnings has a line for each host of a credential that a network profile does not allow.
 // That is no error, since taking a host away must always work.
 func (c *Config) CredentialWarnings() (warnings []string) {
-	patterns := []string{}
+	var patterns []string
+	if c.defaults.name != "" {
+		patterns = []string{""}
+	}
 	for _, l := range c.layers {
 		patterns = append(patterns, l.pattern)
 	}
@@ -137,23 +131,26 @@ func (c *Config) CredentialWarnings() (warnings []string) {
 	}
 	slices.Sort(patterns)
 	for _, pattern := range slices.Compact(patterns) {
-		w, where := c.Workspace(pattern), pattern
-		if pattern == "" {
-			where = "a workspace that has only [defaults]"
-		}
-		tables := []map[string]*credential.Credential{w.Credentials}
+		w, where := c.Workspace(pattern), cmp.Or(pattern, "a workspace that has only [defaults]")
+		warnings = append(warnings, w.Network.warnOf(w.Credentials, where)...)
 		for _, user := range c.Users {
 			if user.MayUse(pattern) {
-				tables = append(tables, c.UserCredentials[user.Name])
+				warnings = append(warnings, w.Network.warnOf(c.UserCredentials[user.Name], where)...)
 			}
 		}
-		for _, table := range tables {
-			for _, name := range slices.Sorted(maps.Keys(table)) {
-				if hosts := w.Network.lacks(table[name].Hosts); hosts != "" {
-					warnings = append(warnings, fmt.Sprintf("the credential %s is unusable for %s in %s, whose network does not allow that; see `network` and `allow_hosts`",
-						table[name], hosts, where))
-				}
-			}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Templates)) {
+		w := c.settings("", Choices{Template: name})
+		warnings = append(warnings, w.Network.warnOf(w.Credentials, "the template "+name)...)
+	}
+	return warnings
+}
+
+func (n Network) warnOf(credentials map[string]*credential.Credential, where string) (warnings []string) {
+	for _, name := range slices.Sorted(maps.Keys(credentials)) {
+		if hosts := n.lacks(credentials[name].Hosts); hosts != "" {
+			warnings = append(warnings, fmt.Sprintf("the credential %s is unusable for %s in %s, whose network does not allow that; see `network` and `allow_hosts`",
+				credentials[name], hosts, where))
 		}
 	}
 	return warnings
@@ -178,7 +175,7 @@ func (n Network) reaches(host credential.Host) bool {
 	if n.Profile == "public" && host.Name != netrule.HostName && (host.Name != "" || netrule.ScopeOf(address, nil).Public) {
 		return true
 	}
-	return n.Open() && slices.ContainsFunc(n.AllowHosts, func(entry string) bool {
+	return n.Open() && slices.ContainsFunc(slices.Concat(n.AllowHosts, n.PublicHosts), func(entry string) bool {
 		rule, _ := netrule.Parse(entry) // it has been checked
 		return rule.HasPort(host.Port) && (rule.Network.Contains(address) || !host.Wildcard && rule.HasName(host.Name) ||
 			host.Wildcard && (rule.HasName("any."+host.Name) || host.HasName(rule.Name)))

@@ -3,13 +3,13 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
 
-	"github.com/berth-ssh/berth/internal/credential"
 	"github.com/berth-ssh/berth/internal/hostetc"
 	"github.com/berth-ssh/berth/internal/names"
 )
@@ -112,17 +112,14 @@ type Table struct {
 
 // Tables tells what the file asks for from what is only a default.
 func (c *Config) Tables() (tables []Table) {
-	for _, l := range c.layers {
-		t := Table{"workspaces." + l.pattern, Workspace{
-			Env: map[string]string{}, Secrets: map[string]string{}, AgentPrograms: map[string]string{}, Credentials: map[string]*credential.Credential{},
-		}}
-		if l.pattern == "" {
-			t.Name = "defaults"
+	layers := append([]layer{c.defaults}, c.layers...)
+	for _, name := range slices.Sorted(maps.Keys(c.Templates)) {
+		layers = append(layers, c.Templates[name].layer)
+	}
+	for _, l := range layers {
+		if l.name != "" {
+			tables = append(tables, Table{l.name, l.alone()})
 		}
-		for _, change := range l.changes {
-			change(&t.Workspace)
-		}
-		tables = append(tables, t)
 	}
 	return tables
 }

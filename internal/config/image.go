@@ -36,13 +36,9 @@ func (v value) image() string {
 
 // Images lists the images that any table names.
 func (c *Config) Images() (refs []string) {
-	for _, l := range c.layers {
-		w := c.Workspace("")
-		for _, change := range l.changes {
-			change(&w)
-		}
-		if w.Image != "" {
-			refs = append(refs, w.Image)
+	for _, table := range c.Tables() {
+		if table.Image != "" {
+			refs = append(refs, table.Image)
 		}
 	}
 	return refs

@@ -23,6 +23,7 @@ type Limits struct {
 	EnvBytes      int64
 	BufferedBytes int64
 
+	AgentsPerUser   int
 	OpenRequests    int
 	TaskOutput      int64
 	TaskOutputTotal int64
@@ -49,6 +50,7 @@ func defaultLimits() Limits {
 		EnvBytes:      32 << 10,
 		BufferedBytes: 64 << 20, // the windows of 32 stalled channels
 
+		AgentsPerUser:   10,        // of those that a member makes
 		OpenRequests:    32,        // per user; more than a person will read
 		TaskOutput:      8 << 20,   // the end of a long build's log
 		TaskOutputTotal: 512 << 20, // per workspace, so 64 tasks can run at once
@@ -74,6 +76,7 @@ func (l *Limits) read(table value) {
 		"env_vars":              count(&l.EnvVars),
 		"env_bytes":             func(v value) { l.EnvBytes = v.size(256) },
 		"buffered_bytes":        func(v value) { l.BufferedBytes = v.size(4 << 20) },
+		"agents_per_user":       func(v value) { l.AgentsPerUser = v.count(0, 1000) },
 		"open_requests":         count(&l.OpenRequests),
 		"task_output":           func(v value) { l.TaskOutput = v.size(1 << 10) },
 		"task_output_total":     func(v value) { l.TaskOutputTotal = v.size(1 << 10) },

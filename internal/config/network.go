@@ -23,6 +23,8 @@ type Network struct {
 	// Profile is "none", "allowlist" or "public". Unless something sets it, it is "", which means "none".
 	Profile    string
 	AllowHosts []string
+	// PublicHosts are like AllowHosts, but open no address that is not public.
+	PublicHosts []string
 }
 
 // Open reports whether the profile has any way out.
@@ -79,9 +81,7 @@ func (c *Config) setProfile(given string) error {
 		return fmt.Errorf(`--network: %.70q is not available; use "%s"`, given, strings.Join(profiles(), `" or "`))
 	}
 	c.Egress.Default.Profile = profile
-	if len(c.layers) > 0 && c.layers[0].pattern == "" {
-		c.layers[0].changes = append(c.layers[0].changes, func(w *Workspace) { w.Network.Profile = profile })
-	}
+	c.defaults.changes = append(c.defaults.changes, func(w *Workspace) { w.Network.Profile = profile })
 	return nil
 }
 

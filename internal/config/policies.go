@@ -128,3 +128,45 @@ func readPolicy(name string, result *policy.Policy, table value) *policy.Policy 
 	})
 	return result
 }
+
+// IsCautious reports whether a policy lets nothing run that the agents' default would stop.
+func (c *Config) IsCautious(name string) bool {
+	return name == "guarded" || name == "strict" || c.cautious[name]
+}
+
+// cautiousPolicies finds those of the file that lead back to a cautious built-in one, and only forbid more on the way.
+func cautiousPolicies(top value) map[string]bool {
+	table, ok := top.child("policies")
+	if !ok {
+		return nil
+	}
+	cautious := map[string]bool{"guarded": true, "strict": true}
+	policies := table.children()
+	for range policies { // each round settles one more step of `extends`
+		for _, v := range policies {
+			parent := "guarded"
+			if extends, ok := v.child("extends"); ok {
+				parent = strings.ToLower(extends.scalar())
+			}
+			cautious[strings.ToLower(v.name())] = cautious[parent] && onlyForbids(v)
+		}
+	}
+	return cautious
+}
+
+func onlyForbids(table value) bool {
+	if allow, ok := table.child("allow"); ok && allow.scalar() != "[]" {
+		return false
+	}
+	families, ok := table.child("families")
+	return !ok || !slices.ContainsFunc(families.children(), func(v value) bool {
+		switch family := strings.ToLower(v.name()); strings.ToLower(v.scalar()) {
+		case "block":
+			return false
+		case "ask": // the default blocks every other family
+			return !slices.Contains([]string{"unlisted", "irreversible", "unclassifiable"}, family)
+		default:
+			return family != "unlisted"
+		}
+	})
+}

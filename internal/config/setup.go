@@ -15,6 +15,9 @@ type Setup struct {
 	Once, OnStart string
 	// Timeout bounds Once; zero is DefaultSetupTimeout.
 	Timeout time.Duration
+	// Dir is where both run, if not in the home directory. While Held is set, neither does.
+	Dir  string
+	Held bool
 	// DeleteAfter is zero for never.
 	DeleteAfter time.Duration
 }

@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/berth-ssh/berth/internal/netrule"
 )
 
 const (
@@ -25,6 +27,8 @@ type Web struct {
 	// URL is the origin that browsers use, if that is not the listener's.
 	URL             string
 	TLSCert, TLSKey string
+	// Previews is the domain, with or without a port, below which each preview has a name. It is "" for localhost.
+	Previews string
 	// Proxies are the addresses of those that end TLS in berth's place.
 	Proxies []netip.Prefix
 
@@ -62,6 +66,7 @@ func (w *Web) read(table value) {
 	table.table(fields{
 		"listen":              func(v value) { w.Listen = parsed(v, parseListen) },
 		"url":                 func(v value) { w.URL = parsed(v, parseOrigin) },
+		"previews":            func(v value) { w.Previews = parsed(v, parsePreviews) },
 		"tls_cert":            func(v value) { w.TLSCert = v.path() },
 		"tls_key":             func(v value) { w.TLSKey = v.path() },
 		"proxies":             func(v value) { w.Proxies = parsedList(v, parseFrontProxy) },
@@ -116,6 +121,20 @@ func parseOrigin(text string) (string, error) {
 		return "", fmt.Errorf(`%.70q is not an https address without a path, such as "https://berth.example.com"`, text)
 	}
 	return "https://" + strings.TrimSuffix(u.Host, ":443"), nil
+}
+
+func parsePreviews(text string) (string, error) {
+	if strings.EqualFold(text, "*.localhost") {
+		return "localhost", nil
+	}
+	rule, err := netrule.Parse(text)
+	if err != nil || !rule.Wildcard {
+		return "", fmt.Errorf(`%.70q is not a wildcard name such as "*.preview.example.com"`, text)
+	}
+	if rule.Port != netrule.AnyPort {
+		return fmt.Sprint(rule.Name, ":", rule.Port), nil
+	}
+	return rule.Name, nil
 }
 
 func parseFrontProxy(text string) (netip.Prefix, error) {

@@ -32,28 +32,51 @@ type Workspace struct {
 	Network     Network
 	Setup       Setup
 	Checkpoints Checkpoints
+	// Template is the one that it was made from. LacksTemplate says that the file no longer has that.
+	Template      string
+	LacksTemplate bool
 }
 
-// layer is one table of workspace settings. [defaults] has no pattern.
+// layer is one table of workspace settings. [defaults] and templates have no pattern.
 type layer struct {
+	// name is as in the file, such as "workspaces.shop".
+	name    string
 	pattern string
 	changes []func(*Workspace)
 }
 
-// Workspace returns a workspace's settings: the most specific table wins, key by key.
-func (c *Config) Workspace(name string) Workspace {
+func (l layer) apply(w *Workspace) {
+	for _, change := range l.changes {
+		change(w)
+	}
+}
+
+// alone returns what the layer sets, with zero for what it leaves out.
+func (l layer) alone() Workspace {
+	w := Workspace{
+		Env: map[string]string{}, Secrets: map[string]string{}, AgentPrograms: map[string]string{}, Credentials: map[string]*credential.Credential{},
+	}
+	l.apply(&w)
+	return w
+}
+
+// Workspace returns a workspace's settings. Its template lies over [defaults], and the most specific table over both, key by key.
+func (c *Config) Workspace(name string) Workspace { return c.settings(name, c.choices[name]) }
+
+func (c *Config) settings(name string, choices Choices) Workspace {
 	w := Workspace{
 		Network: c.Egress.Default, Memory: 2 << 30, Pids: 1024, IdleTimeout: time.Hour, Checkpoints: defaultCheckpoints(),
 		Env: map[string]string{}, Secrets: map[string]string{}, AgentPrograms: defaultAgentPrograms(),
 		Credentials: map[string]*credential.Credential{},
 	}
+	c.defaults.apply(&w)
+	c.Templates[choices.Template].layer.apply(&w)
 	for _, layer := range c.layers {
-		if layer.pattern == "" || names.Match(layer.pattern, name) {
-			for _, change := range layer.changes {
-				change(&w)
-			}
+		if name != "" && names.Match(layer.pattern, name) {
+			layer.apply(&w)
 		}
 	}
+	c.addChoices(&w, choices)
 	return w
 }
 
@@ -63,16 +86,20 @@ func (c *Config) readWorkspaces(table value) {
 		switch {
 		case err != nil:
 			v.fail("%v", err)
-		case slices.ContainsFunc(c.layers, func(l layer) bool { return l.pattern == pattern }):
+		case c.HasTable(pattern):
 			v.fail("there is already a table for %s; letter case makes no difference", pattern)
 		default:
-			c.readLayer(pattern, v)
+			l := c.readSettings("workspaces."+pattern, v, nil)
+			l.pattern = pattern
+			c.layers = append(c.layers, l)
 		}
 	}
+	slices.SortFunc(c.layers, func(a, b layer) int { return names.CompareSpecificity(a.pattern, b.pattern) })
 }
 
-func (c *Config) readLayer(pattern string, table value) {
-	l := layer{pattern: pattern}
+// readSettings reads a table that has a workspace's keys, and those of extra.
+func (c *Config) readSettings(name string, table value, extra fields) layer {
+	l := layer{name: name}
 	known := fields{
 		"memory": setting(&l, func(v value) int64 { return v.size(16 << 20) },
 			func(w *Workspace, n int64) { w.Memory = n }),
@@ -104,17 +131,11 @@ func (c *Config) readLayer(pattern string, table value) {
 		"max_lifetime": setting(&l, value.timeout,
 			func(w *Workspace, d time.Duration) { w.MaxLifetime = d }),
 	}
-	for _, more := range []fields{c.imageFields(&l), c.filesystemFields(&l), c.networkFields(&l), setupFields(&l), checkpointFields(&l)} {
+	for _, more := range []fields{c.imageFields(&l), c.filesystemFields(&l), c.networkFields(&l), setupFields(&l), checkpointFields(&l), extra} {
 		maps.Copy(known, more)
 	}
 	table.table(known)
-	c.layers = append(c.layers, l)
-	slices.SortFunc(c.layers, func(a, b layer) int {
-		if a.pattern == "" || b.pattern == "" {
-			return len(a.pattern) - len(b.pattern)
-		}
-		return names.CompareSpecificity(a.pattern, b.pattern)
-	})
+	return l
 }
 
 // setting reads a value now, and applies it to each workspace that the layer covers.

@@ -36,6 +36,8 @@ type Commands struct {
 	MCP func(ctx context.Context, caller *workspace.Caller, workdir, version string, in io.Reader, out io.Writer) error
 	// WebLink returns a one-time link to the dashboard. It is nil while that is off.
 	WebLink func(*workspace.Caller) (string, error)
+	// PreviewURL returns the link to a preview, or why there can be none. It is nil while the dashboard is off.
+	PreviewURL func(id string) (string, error)
 }
 
 // invocation is one run of one command.
@@ -140,7 +142,7 @@ func (in *invocation) commands() *cobra.Command {
 		in.policyCommand(), in.historyCommand(), in.recordingCommand(), in.mcpCommand(), in.auditCommand(),
 		in.checkpointCommand(), in.diffCommand(), in.undoCommand(), in.restoreCommand(), in.reportCommand())
 	root.AddCommand(slices.Concat(in.imageCommands(), in.systemCommands(), in.networkCommands(), in.webCommands())...)
-	root.AddCommand(in.credentialCommand())
+	root.AddCommand(in.credentialCommand(), in.templateCommand(), in.previewCommand())
 	return root
 }
 

@@ -1,10 +1,7 @@
 package control
 
 import (
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,12 +47,7 @@ func (in *invocation) readKeys(path string) (text string, keys []identity.Key, e
 	if err != nil {
 		return "", nil, err
 	}
-	if keys, err = identity.ParseKeys(text); err == nil && len(keys) == 0 {
-		err = errors.New("there is no key in it")
-	}
-	for i := 0; i < len(keys) && err == nil; i++ {
-		err = keys[i].Check()
-	}
+	keys, err = identity.ParseUsableKeys(text)
 	if err != nil {
 		return "", nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -69,13 +61,7 @@ func (in *invocation) keyCommand() *cobra.Command {
   ssh shop@berth berth user key add ada --key - < laptop.pub`,
 	}
 	add.RunE = in.withKeys(add, func(args []string, keys []identity.Key) error {
-		return in.caller.ChangeUser(args[0], func(u *identity.User) error {
-			for _, key := range keys {
-				u.Keys = slices.DeleteFunc(u.Keys, hasFingerprint(key.Fingerprint()))
-			}
-			u.Keys = append(u.Keys, keys...)
-			return nil
-		})
+		return in.caller.AddKeys(args[0], keys)
 	})
 	_ = add.MarkFlagRequired("key")
 
@@ -95,23 +81,7 @@ func (in *invocation) keyCommand() *cobra.Command {
 		for _, key := range keys {
 			fingerprints = append(fingerprints, key.Fingerprint())
 		}
-		return in.caller.ChangeUser(args[0], func(u *identity.User) error {
-			for _, fingerprint := range fingerprints {
-				if !slices.ContainsFunc(u.Keys, hasFingerprint(fingerprint)) {
-					return fmt.Errorf("%s has no key %.70q; see `berth user list`", u.Name, fingerprint)
-				}
-			}
-			for _, fingerprint := range fingerprints {
-				u.Keys = slices.DeleteFunc(u.Keys, hasFingerprint(fingerprint))
-			}
-			return nil
-		})
+		return in.caller.RemoveKeys(args[0], fingerprints)
 	})
 	return group("key", "Add and remove a user's keys", add.Example, add, remove)
-}
-
-func hasFingerprint(fingerprint string) func(identity.Key) bool {
-	return func(key identity.Key) bool {
-		return key.Fingerprint() == "SHA256:"+strings.TrimPrefix(fingerprint, "SHA256:")
-	}
 }

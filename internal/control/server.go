@@ -52,6 +52,21 @@ func (in *invocation) configCommand() *cobra.Command {
 	return group("config", "Work with the configuration file", example, &cobra.Command{
 		Use: "check", Short: "Check the configuration and the key files that it names", Args: exactly(0), Example: example,
 		RunE: in.onHost(func(*cobra.Command, []string) error { return in.checkConfig() }),
+	}, &cobra.Command{
+		Use: "reload", Short: "Have the daemon read the configuration again, and say what is wrong with it", Args: exactly(0),
+		Long: "Have the daemon read its configuration again, as on SIGHUP. If that has a fault, this prints the file and line, and the old settings stay.",
+		Example: `  sudo berth config reload
+  ssh shop@berth berth config reload`,
+		RunE: in.inDaemon(func(c *cobra.Command, _ []string) error {
+			reloaded, err := in.caller.ReloadConfig(c.Context())
+			if err != nil {
+				return err
+			}
+			for i := 0; i < len(reloaded.Warnings) && !in.json; i++ {
+				in.console.Say("warning: " + printable(reloaded.Warnings[i]))
+			}
+			return in.print(reloaded, "reloaded\n")
+		}),
 	})
 }
 
@@ -70,7 +85,7 @@ func (in *invocation) checkConfig() error {
 	} else if err != nil {
 		return err
 	}
-	users, err := identity.NewDirectory(cfg.Users, stored, cfg.Trust)
+	users, err := identity.NewDirectory(cfg.Users, identity.Standing(cfg.Users, stored), cfg.Trust)
 	if err != nil {
 		return fmt.Errorf("%s: %w", cmp.Or(cfg.File, cfg.StateDir), err)
 	}

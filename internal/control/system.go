@@ -14,14 +14,15 @@ func (in *invocation) systemCommands() []*cobra.Command {
 }
 
 func (in *invocation) installCommand() *cobra.Command {
-	return &cobra.Command{
+	var keep, forget bool
+	c := &cobra.Command{
 		Use: "install PACKAGE...", Short: "Add system packages to a workspace, with its image's apt or apk",
 		Long: `Add system packages to a workspace, with its image's apt or apk and within its network profile.
 
 It takes names only: no options, versions, paths or URLs. The packages are there at once in running
-shells, and last until the workspace stops. The setting "packages" brings them back at every start.`,
+shells, and last until the workspace stops. With --keep they come back at every start, on whatever image.`,
 		Example: `  berth install ripgrep jq    inside the workspace
-  ssh shop@berth berth install ripgrep
+  ssh shop@berth berth install --keep ripgrep
   berth install --workspace shop ripgrep`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -34,16 +35,26 @@ shells, and last until the workspace stops. The setting "packages" brings them b
 			if err != nil {
 				return err
 			}
-			output := in.stdout
+			if forget {
+				return caller.ForgetPackages(args)
+			}
+			install, output := caller.Install, in.stdout
+			if keep {
+				install = caller.InstallAndKeep
+			}
 			if in.json {
 				output = in.stderr
 			}
-			if err := caller.Install(c.Context(), args, in.console, output); err != nil || !in.json {
+			if err := install(c.Context(), args, in.console, output); err != nil || !in.json {
 				return err
 			}
 			return in.printJSON(map[string]any{"workspace": caller.Workspace(), "installed": args})
 		}),
 	}
+	c.Flags().BoolVar(&keep, "keep", false, "also install them at every start")
+	c.Flags().BoolVar(&forget, "forget", false, "install nothing, and undo --keep for these")
+	c.MarkFlagsMutuallyExclusive("keep", "forget")
+	return c
 }
 
 func (in *invocation) doctorCommand() *cobra.Command {

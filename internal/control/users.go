@@ -1,7 +1,6 @@
 package control
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/berth-ssh/berth/internal/access"
 	"github.com/berth-ssh/berth/internal/directions"
 	"github.com/berth-ssh/berth/internal/identity"
-	"github.com/berth-ssh/berth/internal/names"
 )
 
 func (in *invocation) userCommand() *cobra.Command {
@@ -20,7 +18,7 @@ func (in *invocation) userCommand() *cobra.Command {
   berth user list`,
 		in.addUserCommand(), in.setUserCommand(), in.keyCommand(),
 		&cobra.Command{
-			Use: "list", Short: "List all users, the configured ones too", Args: exactly(0),
+			Use: "list", Short: "List all users, or for a member themselves and their agents", Args: exactly(0),
 			Example: "  berth user list --json",
 			RunE:    in.inDaemon(func(*cobra.Command, []string) error { return in.listUsers() }),
 		},
@@ -38,7 +36,7 @@ func (in *invocation) listUsers() error {
 		return err
 	}
 	return table(in, rows, "NAME ROLE WORKSPACES POLICY OWNER SOURCE KEYS", func(u access.UserStatus) []string {
-		workspaces := strings.Join(u.Workspaces, ",")
+		workspaces := strings.Join(slices.Concat(u.Workspaces, u.Shared), ",")
 		if u.Obstacle != "" {
 			workspaces = "none: " + u.Obstacle
 		} else if u.Role == identity.Operator {
@@ -48,98 +46,50 @@ func (in *invocation) listUsers() error {
 	})
 }
 
-// userFlags are the settings that `user add` and `user set` share.
-type userFlags struct {
-	in                                  *invocation
-	set                                 *pflag.FlagSet
-	role, owner, policy, shell, workdir string
-	workspaces                          []string
-	maxWorkspaces                       uint16
-	forwarding                          bool
-}
-
-func (in *invocation) newUserFlags(c *cobra.Command) *userFlags {
-	f := &userFlags{in: in, set: c.Flags()}
-	f.set.StringVar(&f.role, "role", "", "`ROLE` is operator, member or agent")
-	f.set.StringSliceVar(&f.workspaces, "workspaces", nil, "the workspaces that they may use: `PATTERNS` such as shop,scratch-*")
-	f.set.StringVar(&f.owner, "owner", "", "the person `NAME` without whom this agent has no access")
-	f.set.StringVar(&f.policy, "policy", "", "the policy `NAME` (default: guarded for agents, people for the others)")
-	f.set.StringVar(&f.shell, "shell", "", "the shell's `PATH` in a workspace (default /bin/bash)")
-	f.set.StringVar(&f.workdir, "workdir", "", "start their sessions in `DIR` of the workspace, and keep --cwd within it")
-	f.set.Uint16Var(&f.maxWorkspaces, "max-workspaces", identity.DefaultMaxWorkspaces, "let them make `N` workspaces")
-	f.set.BoolVar(&f.forwarding, "forwarding", false, "let them forward ports, or with =false forbid it (default: all but agents may)")
-	return f
-}
-
-// apply changes what was given on the command line. An empty value restores the default.
-func (f *userFlags) apply(u *identity.User) error {
-	var errs []error
-	f.set.Visit(func(flag *pflag.Flag) {
-		if err := f.applyOne(u, flag.Name); err != nil {
-			errs = append(errs, fmt.Errorf("--%s: %w", flag.Name, err))
-		}
-	})
-	if u.Role != identity.Agent && !f.set.Changed("owner") {
-		u.Owner = ""
-	}
-	return errors.Join(errs...)
-}
-
-func (f *userFlags) applyOne(u *identity.User, flag string) (err error) {
-	switch flag {
-	case "role":
-		u.Role, err = identity.ParseRole(f.role)
-	case "forwarding":
-		u.Forwarding = &f.forwarding
-	case "max-workspaces":
-		u.MaxWorkspaces = int(f.maxWorkspaces)
-	case "workspaces":
-		u.Workspaces = make([]string, len(f.workspaces))
-		for i := 0; i < len(f.workspaces) && err == nil; i++ {
-			u.Workspaces[i], err = names.ParsePattern(strings.TrimSpace(f.workspaces[i]))
-		}
-	case "owner":
-		u.Owner = ""
-		if f.owner != "" {
-			u.Owner, err = names.Parse(f.owner)
-		}
-	case "policy":
-		u.Policy = strings.ToLower(f.policy)
-		if u.Policy != "" {
-			_, err = f.in.caller.Policy(u.Policy)
-		}
-	case "workdir":
-		u.Workdir = ""
-		if f.workdir != "" {
-			u.Workdir, err = identity.ParseWorkdir(f.workdir)
-		}
-	case "shell":
-		u.Shell = f.shell
-		if u.Shell != "" {
-			err = identity.CheckShell(u.Shell)
+// userFlags gives c the settings that `user add` and `user set` share. The result says which were given.
+func userFlags(c *cobra.Command) func() access.UserEdit {
+	set := c.Flags()
+	role := set.String("role", "", "`ROLE` is operator, member or agent")
+	workspaces := set.StringSlice("workspaces", nil, "the workspaces that they may use: `PATTERNS` such as shop,scratch-*")
+	owner := set.String("owner", "", "the person `NAME` without whom this agent has no access")
+	policy := set.String("policy", "", "the policy `NAME` (default: guarded for agents, people for the others)")
+	shell := set.String("shell", "", "the shell's `PATH` in a workspace (default /bin/bash)")
+	workdir := set.String("workdir", "", "start their sessions in `DIR` of the workspace, and keep --cwd within it")
+	most := set.Uint16("max-workspaces", identity.DefaultMaxWorkspaces, "let them make `N` workspaces")
+	forwarding := set.Bool("forwarding", false, "let them forward ports, or with =false forbid it (default: all but agents may)")
+	env := set.StringArray("env", nil, "give their sessions the variable `K=V`, or with K= no longer; may be repeated")
+	return func() access.UserEdit {
+		return access.UserEdit{
+			Role: given(set, "role", role), Workspaces: given(set, "workspaces", workspaces), Owner: given(set, "owner", owner),
+			Policy: given(set, "policy", policy), Shell: given(set, "shell", shell), Workdir: given(set, "workdir", workdir),
+			MaxWorkspaces: given(set, "max-workspaces", new(int(*most))), Forwarding: given(set, "forwarding", forwarding), Env: *env,
 		}
 	}
-	return err
+}
+
+func given[T any](set *pflag.FlagSet, flag string, value *T) *T {
+	if !set.Changed(flag) {
+		return nil
+	}
+	return value
 }
 
 func (in *invocation) addUserCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use: "add NAME --role ROLE", Short: "Add a user", Args: exactly(1),
 		Long: `Add a user. Without --key, berth makes a key and prints how to use it. On the host it keeps
-the private half in the state directory. Over SSH it prints it once, and keeps no copy.`,
+the private half in the state directory. Over SSH it prints it once, and keeps no copy.
+
+With self_service, a member adds agents of their own. Those never have more than the member has.`,
 		Example: `  berth user add ada --role member --key ada.pub --workspaces 'shop,scratch-*'
   berth user add coder --role agent --workspaces shop --owner ada
   ssh shop@berth berth user add ada --role operator --key - < ada.pub`,
 	}
-	flags := in.newUserFlags(c)
+	edit := userFlags(c)
 	_ = c.MarkFlagRequired("role")
 	c.RunE = in.withKeys(c, func(args []string, keys []identity.Key) error {
-		name, err := names.Parse(args[0])
+		user, err := in.caller.NewUser(args[0], edit(), keys)
 		if err != nil {
-			return err
-		}
-		user := identity.User{Name: name, Keys: keys, MaxWorkspaces: identity.DefaultMaxWorkspaces}
-		if err := flags.apply(&user); err != nil {
 			return err
 		}
 		private, err := in.caller.AddUser(user)
@@ -147,7 +97,7 @@ the private half in the state directory. Over SSH it prints it once, and keeps n
 			return err
 		}
 		if user.Role != identity.Operator && len(user.Workspaces) == 0 {
-			fmt.Fprintf(in.stderr, "berth: %s has no workspace yet; grant some with `berth user set %[1]s --workspaces NAME`\n", name)
+			fmt.Fprintf(in.stderr, "berth: %s has no workspace yet; grant some with `berth user set %[1]s --workspaces NAME`\n", user.Name)
 		}
 		if user.Role == identity.Agent {
 			in.console.Say(in.caller.JournalHint(user))
@@ -190,16 +140,16 @@ func (in *invocation) setUserCommand() *cobra.Command {
 		Use: "set NAME", Short: "Change a user; what they lose ends at once", Args: exactly(1),
 		Long: "Change the settings that are given. An empty value restores the default. What the user loses ends at once.",
 		Example: `  berth user set coder --workspaces 'shop,scratch-*'
-  berth user set ada --role operator`,
+  berth user set coder --grant api --revoke shop
+  berth user set ada --env GIT_AUTHOR_EMAIL=ada@example.com`,
 	}
-	flags := in.newUserFlags(c)
-	c.RunE = in.inDaemon(func(c *cobra.Command, args []string) error {
-		return in.caller.ChangeUser(args[0], func(u *identity.User) error {
-			if !slices.ContainsFunc([]string{"role", "workspaces", "owner", "policy", "shell", "workdir", "max-workspaces", "forwarding"}, c.Flags().Changed) {
-				return errors.New("nothing to change; see `berth user set --help`")
-			}
-			return flags.apply(u)
-		})
+	edit := userFlags(c)
+	grant := c.Flags().StringSlice("grant", nil, "add `PATTERNS` to their workspaces, and keep the rest")
+	revoke := c.Flags().StringSlice("revoke", nil, "take `PATTERNS` out of their workspaces, and keep the rest")
+	c.RunE = in.inDaemon(func(_ *cobra.Command, args []string) error {
+		change := edit()
+		change.Grant, change.Revoke = *grant, *revoke
+		return in.caller.SetUser(args[0], change)
 	})
 	return c
 }

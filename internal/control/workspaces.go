@@ -16,7 +16,7 @@ import (
 )
 
 func (in *invocation) workspaceCommand() *cobra.Command {
-	return group("workspace", "List, stop, fork and delete workspaces; one is made at its first login", `  berth workspace list
+	return group("workspace", "Create, list, share, stop, fork and delete workspaces; a first login makes one too", `  berth workspace list
   berth workspace stop shop`,
 		&cobra.Command{
 			Use: "list", Short: "List the workspaces that you can reach", Args: exactly(0),
@@ -28,7 +28,17 @@ func (in *invocation) workspaceCommand() *cobra.Command {
 			Example: "  berth workspace stop shop",
 			RunE:    in.inDaemon(func(_ *cobra.Command, args []string) error { return in.caller.StopWorkspace(args[0]) }),
 		},
-		in.forkCommand(), in.deleteWorkspaceCommand(),
+		&cobra.Command{
+			Use: "share NAME USER", Short: "Let another user into a workspace that you made", Args: exactly(2),
+			Example: "  ssh api@berth berth workspace share api bob",
+			RunE:    in.inDaemon(func(_ *cobra.Command, args []string) error { return in.caller.ShareWorkspace(args[0], args[1], true) }),
+		},
+		&cobra.Command{
+			Use: "unshare NAME USER", Short: "Take a share back, and end the sessions that rest on it", Args: exactly(2),
+			Example: "  ssh api@berth berth workspace unshare api bob",
+			RunE:    in.inDaemon(func(_ *cobra.Command, args []string) error { return in.caller.ShareWorkspace(args[0], args[1], false) }),
+		},
+		in.createCommand(), in.forkCommand(), in.deleteWorkspaceCommand(),
 	)
 }
 

@@ -136,7 +136,7 @@ func (r *Rig) Restart() {
 func (r *Rig) Reload(text string) {
 	r.Helper()
 	r.config = r.Load(text)
-	apply, err := r.Core.Reload(r.config)
+	apply, err := r.Core.Reload(r.config, "")
 	r.Must(err)
 	go apply()
 	synctest.Wait()

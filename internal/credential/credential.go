@@ -18,6 +18,8 @@ import (
 const (
 	// HTTPS is the port of a host that names none.
 	HTTPS = 443
+	// DefaultUsername is what GitHub wants with a token. GitLab and Gitea take any.
+	DefaultUsername = "x-access-token"
 	// MaxValue is what most servers take in one header.
 	MaxValue = 16 << 10
 
@@ -130,4 +132,12 @@ func (c *Credential) String() string {
 		return c.Name
 	}
 	return c.Name + " of " + c.Owner
+}
+
+// ParseUsername allows nothing that a shell would need quoted.
+func ParseUsername(text string) (string, error) {
+	if text == "" || strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789._-+@") != "" {
+		return "", fmt.Errorf("%.70q is not a user name of letters, digits and . _ - + @", text)
+	}
+	return text, nil
 }

@@ -44,8 +44,8 @@ type Directions struct {
 }
 
 // For returns the directions for the user of a name; with "", for the principal, or on the host for the first operator.
-// workspaces names those that have been made.
-func (g *Guide) For(p *access.Principal, name string, workspaces []string) (Directions, error) {
+// workspaces names those that have been made. The command leads to target, or with "" to the user's first.
+func (g *Guide) For(p *access.Principal, name, target string, workspaces []string) (Directions, error) {
 	user, err := g.subject(p, name)
 	if err != nil {
 		return Directions{}, err
@@ -58,11 +58,12 @@ func (g *Guide) For(p *access.Principal, name string, workspaces []string) (Dire
 	case name != "":
 		r.aliases = []string{ownAlias(user.Name), sharedAlias}
 	}
-	d := Directions{User: user.Name, Command: fmt.Sprintf("ssh %s@%s", firstWorkspace(user), r.aliases[0])}
+	target = cmp.Or(target, firstWorkspace(user))
+	d := Directions{User: user.Name, Command: fmt.Sprintf("ssh %s@%s", target, r.aliases[0])}
 	if p.OnHost() && len(user.IdentityFiles) > 0 { // the host's paths mean nothing elsewhere
 		r.identityFiles = user.IdentityFiles
 		if file := g.configFileOf(user); file != "" {
-			d.Command = commandWith(file, firstWorkspace(user))
+			d.Command = commandWith(file, target)
 		}
 	}
 	d.Config, d.KnownHosts, d.IdentityFile = r.block(), r.knownHosts(), r.identityFiles[0]
@@ -89,6 +90,9 @@ func (g *Guide) subject(p *access.Principal, name string) (identity.User, error)
 	name, err = names.Parse(name)
 	if err != nil || name == user.Name {
 		return user, err
+	}
+	if other, _ := settings.Users.ByName(name); other.Dependent && access.Manages(user, other) {
+		return other, nil
 	}
 	if _, err := p.Require(identity.Operator, "see another user's settings"); err != nil {
 		return user, err

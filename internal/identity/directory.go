@@ -22,6 +22,24 @@ type ConflictError struct {
 
 func (e *ConflictError) Error() string { return e.Problem }
 
+// Standing returns the stored users without the dependent agents whose owner is no longer a person here, or whose name or key the
+// configuration has since given away. So no member can hold up a change of the file, and no new user inherits an agent.
+func Standing(configured, stored []User) []User {
+	people, taken := map[string]bool{}, map[string]bool{}
+	for _, user := range slices.Concat(configured, stored) {
+		people[user.Name] = people[user.Name] || user.Role.AtLeast(Member)
+	}
+	for _, user := range configured {
+		taken[user.Name], taken[user.Owner] = true, true
+		for _, key := range user.Keys {
+			taken[key.Fingerprint()] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(stored), func(u User) bool {
+		return u.Dependent && (!people[u.Owner] || taken[u.Name] || slices.ContainsFunc(u.Keys, func(key Key) bool { return taken[key.Fingerprint()] }))
+	})
+}
+
 // NewDirectory joins the users of the configuration and those added by command.
 // Where two clash, the *ConflictError names the later one.
 func NewDirectory(configured, stored []User, trust Trust) (*Directory, error) {
@@ -55,6 +73,25 @@ func NewDirectory(configured, stored []User, trust Trust) (*Directory, error) {
 	return d, nil
 }
 
+// Derive returns the directory with each user as derive makes them, which must leave their names and keys.
+// People come first, so that it can be given an agent's owner as they have become. For anyone else, owner is nil.
+func (d *Directory) Derive(derive func(user User, owner *User) User) *Directory {
+	derived := &Directory{users: map[string]User{}, keys: d.keys, trust: d.trust}
+	for name, user := range d.users {
+		if user.Role != Agent {
+			derived.users[name] = derive(user, nil)
+		}
+	}
+	for name, user := range d.users {
+		if owner, owned := derived.users[user.Owner]; owned {
+			derived.users[name] = derive(user, &owner)
+		} else if user.Role == Agent {
+			derived.users[name] = derive(user, nil)
+		}
+	}
+	return derived
+}
+
 // ByName finds a user, whether or not they may sign in.
 func (d *Directory) ByName(name string) (User, bool) {
 	user, ok := d.users[name]
@@ -82,9 +119,11 @@ func (d *Directory) Obstacle(user User) string {
 	switch {
 	case d.Orphaned(user):
 		return fmt.Sprintf("its owner %s is not a user", user.Owner)
+	case user.Hindrance != "":
+		return user.Hindrance
 	case len(user.Keys) == 0 && len(d.trust.Authorities) == 0:
 		return "no key is listed"
-	case user.Role != Operator && len(user.Workspaces) == 0:
+	case user.Role != Operator && len(user.Workspaces)+len(user.Shared) == 0:
 		return "no workspace is listed"
 	}
 	return ""

@@ -62,6 +62,18 @@ func ParseKeys(text string) ([]Key, error) {
 	return keys, nil
 }
 
+// ParseUsableKeys is ParseKeys for what a command is given: at least one key, and no option that berth cannot enforce.
+func ParseUsableKeys(text string) ([]Key, error) {
+	keys, err := ParseKeys(text)
+	if err == nil && len(keys) == 0 {
+		err = errors.New("there is no key in it")
+	}
+	for i := 0; i < len(keys) && err == nil; i++ {
+		err = keys[i].Check()
+	}
+	return keys, err
+}
+
 // keyLines yields the lines that are neither blank nor comments, with their numbers.
 func keyLines(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {

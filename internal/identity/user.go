@@ -62,6 +62,14 @@ type User struct {
 	Fallback bool `json:"fallback,omitempty"`
 	// Configured marks a user of the configuration file, whom no command can change.
 	Configured bool `json:"-"`
+	// Dependent marks an agent that its owner made, which never has more than they have now.
+	Dependent bool `json:"dependent,omitempty"`
+
+	// Shared and Barred name workspaces that they reach without a grant, and do not reach despite one.
+	// Within is the owner of a dependent agent. If it is nil, Hindrance says why. Directory.Derive sets all four.
+	Shared, Barred []string `json:"-"`
+	Within         *User    `json:"-"`
+	Hindrance      string   `json:"-"`
 }
 
 // PolicyName is the policy that judges the user's commands.
@@ -77,6 +85,9 @@ func (u User) PolicyName() string {
 
 // MayForward reports whether the user may forward ports and sockets.
 func (u User) MayForward() bool {
+	if u.Dependent && (u.Within == nil || !u.Within.MayForward()) {
+		return false
+	}
 	if u.Forwarding != nil {
 		return *u.Forwarding
 	}
@@ -85,8 +96,23 @@ func (u User) MayForward() bool {
 
 // MayUse reports whether the user reaches a workspace.
 func (u User) MayUse(workspace string) bool {
-	return u.Role == Operator || u.Role.AtLeast(Agent) &&
-		slices.ContainsFunc(u.Workspaces, func(pattern string) bool { return names.Match(pattern, workspace) })
+	switch {
+	case u.Role == Operator:
+		return true
+	case !u.Role.AtLeast(Agent), u.Dependent && (u.Within == nil || !u.Within.MayUse(workspace)):
+		return false
+	}
+	return slices.Contains(u.Shared, workspace) || u.IsGranted(workspace) && !slices.Contains(u.Barred, workspace)
+}
+
+// IsGranted reports whether one of the user's patterns covers a name, or all that another pattern covers.
+func (u User) IsGranted(pattern string) bool {
+	return slices.ContainsFunc(u.Workspaces, func(own string) bool { return names.Match(own, pattern) })
+}
+
+// Grants lists the user's patterns and what is shared with them, without those that are of no use to them now.
+func (u User) Grants() []string {
+	return slices.DeleteFunc(slices.Concat(u.Workspaces, u.Shared), func(name string) bool { return !u.MayUse(name) })
 }
 
 // CheckShell refuses what cannot be a shell's path.

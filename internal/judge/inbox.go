@@ -22,13 +22,14 @@ const maxReason = 1000
 
 // Inbox is the requests and remembered rules as one user may see and answer them. An agent sees only its own.
 type Inbox struct {
-	principal *access.Principal
-	inbox     *approval.Inbox
-	log       *slog.Logger
+	principal   *access.Principal
+	inbox       *approval.Inbox
+	log         *slog.Logger
+	hostAllowed func(workspace string)
 }
 
 // InboxOf returns a user's view. Their rights are checked at each action.
-func (j *Judge) InboxOf(p *access.Principal) Inbox { return Inbox{p, j.inbox, j.log} }
+func (j *Judge) InboxOf(p *access.Principal) Inbox { return Inbox{p, j.inbox, j.log, j.hostAllowed} }
 
 // List returns the open requests of one workspace, or with "" of all that the user reaches. The channel is closed when they may have changed.
 func (in Inbox) List(workspace string) ([]approval.Request, <-chan struct{}, error) {
@@ -46,6 +47,9 @@ func (in Inbox) List(workspace string) ([]approval.Request, <-chan struct{}, err
 func (in Inbox) answerable(r approval.Request) error {
 	if user, err := in.principal.User(); err != nil || !user.MayUse(r.Workspace) {
 		return cmp.Or(err, approval.ErrUnknown)
+	}
+	if r.Kind == approval.Network {
+		return in.principal.MayAllowHosts()
 	}
 	return nil
 }
@@ -71,11 +75,17 @@ func (in Inbox) Approve(id string, remember bool) (result Approval, err error) {
 		return result, err
 	}
 	result.ID = strings.ToLower(id)
+	open, _ := in.inbox.Waiting()
+	if slices.ContainsFunc(open, func(r approval.Request) bool { return r.ID == result.ID && r.Kind == approval.Network }) {
+		return in.approveHost(result.ID, remember)
+	}
 	approver, accepted := in.principal.Name(), false
 	result.Used, err = in.inbox.Grant(result.ID, approver, func(r approval.Request) ([]approval.Rule, error) {
 		switch err := in.answerable(r); {
 		case err != nil:
 			return nil, err
+		case r.Kind == approval.Network: // it has only just come
+			return nil, approval.ErrUnknown
 		case r.Kind == approval.Input:
 			return nil, fmt.Errorf("request %s asks for input; use `berth answer %[1]s`", r.ID)
 		case remember && len(r.Shapes) == 0:

@@ -22,16 +22,17 @@ import (
 
 // Judge is safe for concurrent use.
 type Judge struct {
-	access   *access.Access
-	auditor  *auditor.Auditor
-	log      *slog.Logger
-	inbox    *approval.Inbox
-	notifier *approval.Notifier
-	hashKey  []byte
+	access      *access.Access
+	auditor     *auditor.Auditor
+	log         *slog.Logger
+	inbox       *approval.Inbox
+	notifier    *approval.Notifier
+	hashKey     []byte
+	hostAllowed func(workspace string)
 }
 
-// Open reads the inbox of a state directory.
-func Open(dir *state.Dir, access *access.Access, auditor *auditor.Auditor, log *slog.Logger) (*Judge, error) {
+// Open reads the inbox of a state directory. hostAllowed is to apply a workspace's network once a request for a host is approved.
+func Open(dir *state.Dir, access *access.Access, auditor *auditor.Auditor, hostAllowed func(workspace string), log *slog.Logger) (*Judge, error) {
 	key, err := dir.CommandKey()
 	if err != nil {
 		return nil, err
@@ -40,7 +41,7 @@ func Open(dir *state.Dir, access *access.Access, auditor *auditor.Auditor, log *
 	if err != nil {
 		return nil, err
 	}
-	j := &Judge{access: access, auditor: auditor, log: log, hashKey: key, notifier: approval.NewNotifier(log)}
+	j := &Judge{access: access, auditor: auditor, log: log, hashKey: key, hostAllowed: hostAllowed, notifier: approval.NewNotifier(log)}
 	j.inbox, err = approval.Open(data, dir.WriteInbox, j.report)
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w); restore it, or remove it to drop the open requests and remembered rules", path, err)

@@ -15,6 +15,7 @@ import (
 	"github.com/berth-ssh/berth/internal/auditor"
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/intercept"
 	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/session"
@@ -41,8 +42,12 @@ type Hooks struct {
 	Ended func(run *Run, goesOn bool)
 	// Broker returns what a workspace's network needs for its credentials.
 	Broker func(workspace string) intercept.Broker
-	// Deleted is called before the name can be used again.
-	Deleted func(workspace string)
+	// MayMake refuses a user who has too many workspaces, given the creator of each. It alone is called with the lock held, and must be quick.
+	MayMake func(user identity.User, creators map[string]string) error
+	// Making comes before a workspace is made by its first use. Its error is for the user.
+	Making func(workspace string, user identity.User) error
+	// Deleted, or Abandoned for one that was never made, is called before the name can be used again.
+	Deleted, Abandoned func(workspace string)
 	// StartTask starts `setup` or `on_start`. FindTask finds one that an earlier daemon started.
 	StartTask func(run *Run, name, command string, timeout time.Duration) (*session.Session, error)
 	FindTask  func(id string) (*session.Session, error)
@@ -110,6 +115,16 @@ func (m *Manager) Reconfigure() {
 		}
 	}
 	networks.Wait()
+}
+
+// ApplyNetwork gives one workspace, if it runs, the network of the current configuration. The error is for the user.
+func (m *Manager) ApplyNetwork(name string) error {
+	if w := m.Find(name); w != nil {
+		if run := m.Running(w); run != nil {
+			return run.network.Flush()
+		}
+	}
+	return nil
 }
 
 // reschedule sets a workspace's timers anew, and returns its run if it has one.

@@ -140,3 +140,6 @@ func (t *tail) Write(text []byte) (int, error) {
 	}
 	return len(text), nil
 }
+
+// PackageProblem says what went wrong with the configured packages, once AwaitPackages has returned by itself.
+func (r *Run) PackageProblem() string { return r.packages.problem }

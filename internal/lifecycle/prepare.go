@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"sync"
+	"time"
 
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/console"
@@ -20,7 +20,8 @@ const setupTail = 4 << 10
 
 // preparation is what happens in a container before its first session: packages, `setup` and `on_start`.
 type preparation struct {
-	once sync.Once
+	// held says that it leaves out `setup` and `on_start`, which wait for `workspace create`.
+	held bool
 	// setupKnown is closed once setup is set, which stays nil if there is none to run.
 	setupKnown chan struct{}
 	setup      *session.Session
@@ -41,35 +42,87 @@ func (r *Run) background(work func()) {
 }
 
 // prepare begins the preparation, unless it has begun. An adopted container is prepared when it is first needed.
-func (r *Run) prepare() {
-	p := &r.prepared
-	p.once.Do(func() {
-		p.setupKnown, p.done = make(chan struct{}), make(chan struct{})
-		r.background(func() {
-			defer close(p.done)
-			r.AwaitPackages(context.Background(), nil)
-			settings := r.m.Config().Workspace(r.Workspace.Name).Setup
-			p.problem = cmp.Or(r.runSetup(settings), r.runOnStart(settings))
-			if p.problem != "" && r.ctx.Err() == nil {
-				r.m.Log.Warn("a workspace's setup or on_start failed", "workspace", r.Workspace.Name)
-			}
-		})
+func (r *Run) prepare() *preparation { return r.prepareAfter(nil) }
+
+// prepareAfter begins a preparation in the place of last, unless another has.
+func (r *Run) prepareAfter(last *preparation) *preparation {
+	var p *preparation
+	fresh := false
+	r.m.locked(func() {
+		fresh = r.prepared == last
+		if fresh {
+			r.prepared = &preparation{setupKnown: make(chan struct{}), done: make(chan struct{}), held: r.m.Config().Workspace(r.Workspace.Name).Setup.Held}
+		}
+		p = r.prepared
 	})
+	if fresh {
+		r.background(func() { r.carryOut(p) })
+	}
+	return p
+}
+
+func (r *Run) carryOut(p *preparation) {
+	defer close(p.done)
+	r.AwaitPackages(context.Background(), nil)
+	if p.held {
+		close(p.setupKnown)
+		p.problem = fmt.Sprintf("`berth workspace create %s` has not come as far as the setup; if it failed, run it again", r.Workspace.Name)
+		return
+	}
+	settings := r.m.Config().Workspace(r.Workspace.Name).Setup
+	p.problem = cmp.Or(r.runSetup(p, settings), r.runOnStart(settings))
+	if p.problem != "" && r.ctx.Err() == nil {
+		r.m.Log.Warn("a workspace's setup or on_start failed", "workspace", r.Workspace.Name)
+	}
+}
+
+// SetUp is for `workspace create`, which has held the setup back or tries it again. It runs that now, unless it has
+// succeeded or is running, and passes its output to show. The error is for the user.
+func (r *Run) SetUp(ctx context.Context, show func(session.Reading) error) error {
+	p := r.prepare()
+	if p.held {
+		if err := awaitSetup(ctx, p.done); err != nil {
+			return err
+		}
+	}
+	if isClosed(p.done) && p.problem != "" {
+		r.noteProgress(func(progress *state.Progress) { progress.SetupIn = time.Time{} })
+		p = r.prepareAfter(p)
+	}
+	if err := awaitSetup(ctx, p.setupKnown); err != nil {
+		return err
+	}
+	if p.setup != nil {
+		_ = p.setup.Follow(ctx, session.Query{Plain: true}, show) // the wait below says why not
+	}
+	if err := awaitSetup(ctx, p.done); err != nil || p.problem == "" {
+		return err
+	}
+	return problem.Failed("%s", strings.TrimSuffix(p.problem, "; "+retrySetup))
+}
+
+const retrySetup = "it is tried again at the next start, after `berth workspace stop`"
+
+// inDir returns shell text that runs a command in dir, as long as that is there.
+func inDir(dir, command string) string {
+	if dir == "" {
+		return command
+	}
+	return fmt.Sprintf("cd '%s' 2>/dev/null\n%s", strings.ReplaceAll(dir, "'", `'\''`), command)
 }
 
 // runSetup returns what went wrong, if anything.
-func (r *Run) runSetup(settings config.Setup) (failure string) {
-	const retry = "it is tried again at the next start, after `berth workspace stop`"
-	p, name := &r.prepared, r.Workspace.Name
+func (r *Run) runSetup(p *preparation, settings config.Setup) (failure string) {
+	name := r.Workspace.Name
 	var err error
 	p.setup, err = r.startSetup(settings)
 	close(p.setupKnown)
 	if err != nil {
-		return fmt.Sprintf("the setup of %s did not run (%v); %s", name, err, retry)
+		return fmt.Sprintf("the setup of %s did not run (%v); %s", name, err, retrySetup)
 	}
 	if p.setup != nil {
 		if outcome, err := p.setup.Wait(context.Background()); err != nil || outcome.Code() != 0 {
-			return fmt.Sprintf("the setup of %s failed (%s; see `berth read %s`); %s", name, outcome.Summary(), p.setup.ID, retry)
+			return fmt.Sprintf("the setup of %s failed (%s; see `berth read %s`); %s", name, outcome.Summary(), p.setup.ID, retrySetup)
 		}
 	}
 	r.noteProgress(func(progress *state.Progress) { progress.SetUp = true })
@@ -85,7 +138,7 @@ func (r *Run) startSetup(settings config.Setup) (*session.Session, error) {
 	case progress.SetupIn.Equal(started): // under an earlier daemon
 		return r.m.FindTask(progress.SetupTask)
 	}
-	task, err := r.m.StartTask(r, "setup", settings.Once, cmp.Or(settings.Timeout, config.DefaultSetupTimeout))
+	task, err := r.m.StartTask(r, "setup", inDir(settings.Dir, settings.Once), cmp.Or(settings.Timeout, config.DefaultSetupTimeout))
 	if err == nil {
 		r.noteProgress(func(progress *state.Progress) { progress.SetupTask, progress.SetupIn = task.ID, started })
 	}
@@ -98,7 +151,7 @@ func (r *Run) runOnStart(settings config.Setup) (failure string) {
 	if settings.OnStart == "" || r.ctx.Err() != nil || r.m.look(r.Workspace).progress.OnStartIn.Equal(started) {
 		return ""
 	}
-	_, err := r.m.StartTask(r, "on_start", settings.OnStart, 0)
+	_, err := r.m.StartTask(r, "on_start", inDir(settings.Dir, settings.OnStart), 0)
 	r.noteProgress(func(progress *state.Progress) { progress.OnStartIn = started })
 	if err != nil {
 		return fmt.Sprintf("the on_start of %s did not run: %v", r.Workspace.Name, err)
@@ -113,20 +166,19 @@ func (r *Run) noteProgress(edit func(*state.Progress)) {
 // joinPrepared is awaitPrepared for a request that found the container running. Of a
 // failure that came before it, only a terminal is told, since a program would be told at each command.
 func (r *Run) joinPrepared(ctx context.Context, con *console.Console) error {
-	r.prepare()
-	if !isClosed(r.prepared.done) {
+	p := r.prepare()
+	if !isClosed(p.done) {
 		return r.awaitPrepared(ctx, con)
 	}
 	if con != nil && con.Terminal() != nil {
-		r.prepared.report(con, false)
+		p.report(con, false)
 	}
 	return nil
 }
 
 // awaitPrepared returns when the preparation is done, and tells of its failure. A client on a terminal sees the setup as it runs. con may be nil.
 func (r *Run) awaitPrepared(ctx context.Context, con *console.Console) error {
-	r.prepare()
-	p := &r.prepared
+	p := r.prepare()
 	r.AwaitPackages(ctx, con)
 	if err := awaitSetup(ctx, p.setupKnown); err != nil {
 		return err

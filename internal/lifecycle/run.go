@@ -23,7 +23,6 @@ type Run struct {
 	// network applies the current profile.
 	network  *flush.Writer
 	packages packages
-	prepared preparation
 	// foreign is set when there is no telling whether it is in use.
 	foreign bool
 	started time.Time
@@ -34,6 +33,8 @@ type Run struct {
 
 	// The manager's mutex guards the rest.
 	leases map[*Lease]bool
+	// prepared is nil until the preparation begins.
+	prepared *preparation
 	// kinds counts the leases of each kind.
 	kinds     map[string]int
 	idleSince time.Time

@@ -36,6 +36,17 @@ func (m *Manager) Acquire(ctx context.Context, name string, user identity.User, 
 	}
 }
 
+// AcquireUnprepared is Acquire for `workspace create`, which waits for each step of the preparation itself.
+func (m *Manager) AcquireUnprepared(ctx context.Context, name string, user identity.User, con *console.Console) (*Lease, error) {
+	m.countAwake(name, 1)
+	defer m.countAwake(name, -1)
+	run, err := m.ensureRunning(ctx, name, user, con)
+	if err != nil {
+		return nil, err
+	}
+	return run.Lease(Errand)
+}
+
 func (m *Manager) preparedRun(ctx context.Context, name string, user identity.User, con *console.Console) (*Run, error) {
 	if run := m.usableRun(name); run != nil {
 		return run, run.joinPrepared(ctx, con)
@@ -106,6 +117,10 @@ func (m *Manager) start(ctx context.Context, w *Workspace, user identity.User) (
 func (m *Manager) boot(ctx context.Context, w *Workspace, user identity.User) (*Run, error) {
 	if damage := m.checkDamage(w); damage != "" {
 		return nil, problem.Failed("cannot start %s: %s", w.Name, damage)
+	}
+	if settings := m.Config().Workspace(w.Name); settings.LacksTemplate {
+		return nil, problem.Failed("cannot start %s: its template is gone from the configuration; an operator can put [templates.%s] back, even an empty one",
+			w.Name, settings.Template)
 	}
 	if err := m.noteStart(w); err != nil {
 		return nil, err

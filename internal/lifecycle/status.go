@@ -21,6 +21,10 @@ type Status struct {
 	// Problem says why it cannot be used, and what to do.
 	Problem string `json:"problem,omitempty"`
 	Image   string `json:"image"`
+	// Template, Maker and Shared are for the core to set.
+	Template string   `json:"template,omitempty"`
+	Maker    string   `json:"maker,omitempty"`
+	Shared   []string `json:"shared,omitempty"`
 	// Memory and Disk are in bytes.
 	Memory int64 `json:"memory"`
 	// CPUSeconds counts from the container's start.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/berth-ssh/berth/internal/access"
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/flush"
 	"github.com/berth-ssh/berth/internal/identity"
@@ -62,7 +61,7 @@ func (m *Manager) Make(ctx context.Context, name string, user identity.User) (*W
 		if made || err != nil {
 			return w, err
 		}
-		err = m.change(ctx, w, func(context.Context) error { return m.create(w) })
+		err = m.change(ctx, w, func(context.Context) error { return m.create(w, func() error { return m.Making(name, user) }) })
 		if err == nil {
 			return w, nil
 		}
@@ -85,31 +84,39 @@ func (m *Manager) claim(name string, user identity.User) (w *Workspace, made boo
 
 // reserve takes a name that is free. m.mu is held.
 func (m *Manager) reserve(name string, user identity.User) (*Workspace, error) {
-	own := 0
+	creators := map[string]string{}
 	for _, w := range m.workspaces {
-		if w.record.Creator == user.Name {
-			own++
-		}
+		creators[w.Name] = w.record.Creator
 	}
-	if err := access.MayMake(user, own); err != nil {
+	if err := m.MayMake(user, creators); err != nil {
 		return nil, err
 	}
 	m.workspaces[name] = m.newWorkspace(backend.Workspace{Name: name, Creator: user.Name, Created: time.Now().UTC()})
 	return m.workspaces[name], nil
 }
 
-// create is a transition.
-func (m *Manager) create(w *Workspace) error {
+// create is a transition. first has the workspace's settings stored.
+func (m *Manager) create(w *Workspace, first func() error) error {
 	now := m.look(w)
 	if now.made {
 		return nil
 	}
+	if err := first(); err != nil {
+		m.abandon(w)
+		return err
+	}
 	if err := m.Backend.Create(now.record); err != nil {
-		m.forget(w)
+		m.abandon(w)
 		return m.fault("make the workspace "+w.Name, w.Name, err)
 	}
 	m.locked(func() { w.made = true })
 	return nil
+}
+
+// abandon frees the name of a workspace that could not be made.
+func (m *Manager) abandon(w *Workspace) {
+	m.Abandoned(w.Name)
+	m.forget(w)
 }
 
 // look returns a copy of a workspace, whose fields can be read without the lock.

@@ -29,6 +29,8 @@ type Rule struct {
 	Network  netip.Prefix
 	// Port is AnyPort unless the rule names one.
 	Port uint16
+	// PublicOnly keeps it from opening an address that is not public, which can include one of the host's own.
+	PublicOnly bool
 }
 
 // Parse reads a name, "*." and a name, an address or a network, each with or without a port.
@@ -38,6 +40,30 @@ func Parse(given string) (Rule, error) {
 		return Rule{}, fmt.Errorf("%.80q %w", given, err)
 	}
 	return r, nil
+}
+
+// ParsePublic is Parse for one name or public address. It returns the entry in its usual spelling.
+func ParsePublic(given string) (string, error) {
+	r, err := Parse(given)
+	host := r.Name
+	switch {
+	case err != nil:
+		return "", err
+	case r.Wildcard && !strings.Contains(r.Name, "."):
+		return "", fmt.Errorf("%.80q is a whole top-level domain; name a host", given)
+	case r.Name == HostName || r.Name == "" && !ScopeOf(r.Network.Addr(), nil).Public:
+		return "", fmt.Errorf("%.80q is not public; only an operator can open it, with allow_hosts in the configuration", given)
+	case r.Name == "" && !r.Network.IsSingleIP():
+		return "", fmt.Errorf("%.80q is a network; name a host, or have an operator put it in allow_hosts", given)
+	case r.Name == "":
+		host = r.Network.Addr().String()
+	case r.Wildcard:
+		host = "*." + host
+	}
+	if r.Port == AnyPort {
+		return host, nil
+	}
+	return net.JoinHostPort(host, fmt.Sprint(r.Port)), nil
 }
 
 func parseRule(text string) (r Rule, err error) {

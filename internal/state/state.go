@@ -2,6 +2,7 @@
 package state
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -136,4 +137,27 @@ func (d *Dir) readOrMake(name string, generate func() ([]byte, error)) ([]byte, 
 		_, err = d.WriteFile(name, data, 0o600)
 	}
 	return data, err
+}
+
+// readJSON leaves into as it is if there is no such file. remedy says what to do about a damaged one.
+func (d *Dir) readJSON(name string, into any, remedy string) error {
+	data, err := os.ReadFile(d.join(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("%s is damaged (%w); %s", d.join(name), err, remedy)
+	}
+	return nil
+}
+
+func (d *Dir) writeJSON(name string, value any) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err == nil {
+		_, err = d.WriteFile(name, append(data, '\n'), 0o600)
+	}
+	return err
 }

@@ -65,11 +65,7 @@ func parseUsers(data []byte) (users []identity.User, err error) {
 
 // WriteUsers replaces the users added by command.
 func (d *Dir) WriteUsers(users []identity.User) error {
-	data, err := json.MarshalIndent(append([]identity.User{}, users...), "", "  ")
-	if err == nil {
-		_, err = d.WriteFile(usersFile, append(data, '\n'), 0o600)
-	}
-	return err
+	return d.writeJSON(usersFile, append([]identity.User{}, users...))
 }
 
 // ClientKey is the name of the private key among a user's client files.

@@ -3,7 +3,6 @@ package web
 import (
 	"net/http"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,13 @@ const policy = "default-src 'none'; script-src 'self'; connect-src 'self'; img-s
 // guard stands before every request and WebSocket.
 func (s *Server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if id := s.previewOf(r); id != "" && s.checkPeer(r) == nil {
+			r.RemoteAddr = s.remote(r)
+			if err := s.servePreview(w, r, id); err != nil {
+				s.turnVisitorAway(w, err)
+			}
+			return
+		}
 		header := w.Header()
 		header.Set("Content-Security-Policy", policy)
 		header.Set("X-Content-Type-Options", "nosniff")
@@ -43,20 +49,32 @@ func allowWrites(w http.ResponseWriter, patience time.Duration) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience)) // fails only once the connection has gone
 }
 
-func (s *Server) check(r *http.Request) error {
+func (s *Server) checkPeer(r *http.Request) error {
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
-	scheme, host := "http://", strings.ToLower(r.Host)
+	if r.TLS == nil && !s.settings.OnLoopback() && !s.isProxy(peer.Addr()) {
+		return failuref(http.StatusForbidden, "this port is only for the proxies in web.proxies; use %s", s.url)
+	}
+	return nil
+}
+
+// originOf returns where a request was sent, as a browser spells that.
+func (s *Server) originOf(r *http.Request) string {
 	if s.secure() {
-		scheme, host = "https://", withoutDefaultPort(host)
+		return "https://" + withoutDefaultPort(strings.ToLower(r.Host))
+	}
+	return "http://" + strings.ToLower(r.Host)
+}
+
+func (s *Server) check(r *http.Request) error {
+	if err := s.checkPeer(r); err != nil {
+		return err
 	}
 	// A tunnel may end on any port. No other name will do, since its owner could point it here (DNS rebinding).
-	tunnelled := s.settings.OnLoopback() && config.IsLoopback((&url.URL{Host: host}).Hostname())
-	switch origin := r.Header.Get("Origin"); {
-	case r.TLS == nil && !s.settings.OnLoopback() && !s.isProxy(peer.Addr()):
-		return failuref(http.StatusForbidden, "this port is only for the proxies in web.proxies; use %s", s.url)
-	case scheme+host != strings.ToLower(s.url) && !tunnelled:
+	tunnelled := s.settings.OnLoopback() && config.IsLoopback(hostname(r.Host))
+	switch own, origin := s.originOf(r), r.Header.Get("Origin"); {
+	case own != strings.ToLower(s.url) && !tunnelled:
 		return failuref(http.StatusForbidden, "this server does not answer to that name; use %s, or have an operator set web.url", s.url)
-	case origin != "" && origin != scheme+host && origin != s.url:
+	case origin != "" && origin != own && origin != s.url:
 		return failuref(http.StatusForbidden, "pages of other sites may not use this server")
 	}
 	return nil

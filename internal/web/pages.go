@@ -75,6 +75,7 @@ func (s *Server) routePages(mux *http.ServeMux) {
 		http.Redirect(w, r, r.URL.EscapedPath()+"/terminal", http.StatusSeeOther)
 	})
 	mux.HandleFunc("GET /login", s.login)
+	mux.HandleFunc("GET /preview/{id}", s.handOver)
 	mux.HandleFunc("GET /assets/{file}", s.pages.serveAsset)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		s.pages.turnAway(w, failuref(http.StatusNotFound, "there is no page at this address"), "Not found")

@@ -33,6 +33,10 @@ func post[Body, Result any](path string, serve func(*call, Body) (Result, error)
 	return act(http.MethodPost, path, serve)
 }
 
+func remove[Result any](path string, serve func(*call, none) (Result, error)) route {
+	return act(http.MethodDelete, path, serve)
+}
+
 func act[Body, Result any](method, path string, serve func(*call, Body) (Result, error)) route {
 	return route{method: method, path: path, body: reflect.TypeFor[Body](), result: reflect.TypeFor[Result](), serve: func(c *call) (any, error) {
 		var body Body
@@ -64,18 +68,41 @@ func routes() []route {
 		get("/workspaces/{name}/credentials", (*call).credentials),
 		held(get("/workspaces/{name}/checkpoints", (*call).checkpoints)),
 		held(post("/workspaces/{name}/checkpoints", (*call).addCheckpoint)),
-		held(act(http.MethodDelete, "/workspaces/{name}/checkpoints/{checkpoint}", (*call).removeCheckpoint)),
+		held(remove("/workspaces/{name}/checkpoints/{checkpoint}", (*call).removeCheckpoint)),
 		held(get("/workspaces/{name}/diff", (*call).diff)),
 		held(post("/workspaces/{name}/undo", (*call).undo)),
 		held(post("/workspaces/{name}/restore", (*call).restore)),
 		held(post("/workspaces/{name}/fork", (*call).fork)),
 		held(get("/workspaces/{name}/files", (*call).getFile)),
 		held(upload("/workspaces/{name}/files", (*call).putFile)),
+		held(post("/workspaces", (*call).createWorkspace)),
+		held(remove("/workspaces/{name}", (*call).deleteWorkspace)),
+		act(http.MethodPut, "/workspaces/{name}/shares/{user}", (*call).share),
+		remove("/workspaces/{name}/shares/{user}", (*call).share),
+		get("/workspaces/{name}/network", (*call).hosts),
+		held(post("/workspaces/{name}/network", (*call).allowHost)),
+		remove("/workspaces/{name}/network/{host}", (*call).removeHost),
+		get("/workspaces/{name}/denied", (*call).denied),
+		held(post("/workspaces/{name}/packages", (*call).install)),
+		remove("/workspaces/{name}/packages/{package}", (*call).forgetPackage),
+		post("/workspaces/{name}/previews", (*call).addPreview),
+		get("/previews", (*call).previews),
+		remove("/previews/{id}", (*call).removePreview),
+		get("/templates", (*call).templates),
+		get("/users", (*call).users),
+		post("/users", (*call).addUser),
+		act(http.MethodPatch, "/users/{name}", (*call).setUser),
+		remove("/users/{name}", (*call).removeUser),
+		post("/users/{name}/keys", (*call).addKey),
+		remove("/users/{name}/keys", (*call).removeKey),
+		act(http.MethodPut, "/credentials/{name}", (*call).setCredential),
+		remove("/credentials/{name}", (*call).removeCredential),
+		held(post("/config/reload", (*call).reload)),
 		held(get("/report", (*call).report)),
 		get("/sessions", (*call).sessions),
 		held(post("/sessions", (*call).start)),
 		get("/sessions/{id}", (*call).sessionStatus),
-		act(http.MethodDelete, "/sessions/{id}", (*call).closeSession),
+		remove("/sessions/{id}", (*call).closeSession),
 		get("/sessions/{id}/read", (*call).read),
 		get("/sessions/{id}/screen", (*call).screen),
 		held(get("/sessions/{id}/output", (*call).output)),

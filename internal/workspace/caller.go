@@ -93,5 +93,5 @@ func (c *Caller) AuditDir() (string, error) {
 
 // Directions say how a user connects; with "", the caller, or on the host the first operator.
 func (c *Caller) Directions(user string) (directions.Directions, error) {
-	return c.core.guide.For(c.Principal, user, c.core.workspaceNames())
+	return c.core.guide.For(c.Principal, user, "", c.core.workspaceNames())
 }

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/internal/access"
 	"github.com/berth-ssh/berth/internal/auditor"
 	"github.com/berth-ssh/berth/internal/backend"
@@ -41,6 +41,8 @@ type Options struct {
 	Listener string
 	// Inside answers `berth ARGS` for a process in a workspace, and returns the exit code.
 	Inside func(ctx context.Context, caller *Caller, args []string, stdout, stderr io.Writer) int
+	// Reload reads the configuration again for a user, and returns its warnings once it has been applied or ctx has ended.
+	Reload func(ctx context.Context, by string) (warnings []string, err error)
 	Log    *slog.Logger
 }
 
@@ -58,6 +60,7 @@ type Core struct {
 	lifecycle *lifecycle.Manager
 	vault     *vault.Vault
 	guide     *directions.Guide
+	reload    func(ctx context.Context, by string) (warnings []string, err error)
 }
 
 // Open takes over the state directory, and the containers that an earlier daemon left running.
@@ -65,7 +68,7 @@ func Open(o Options) (_ *Core, err error) {
 	if err := o.Backend.Check(o.Config); err != nil {
 		return nil, err
 	}
-	c := &Core{dir: o.Dir, backend: o.Backend, log: o.Log}
+	c := &Core{dir: o.Dir, backend: o.Backend, log: o.Log, reload: o.Reload}
 	c.auditor, err = auditor.Open(state.AuditDir(o.Dir.Path), o.Config.Audit, o.Log)
 	if err != nil {
 		return nil, err
@@ -74,6 +77,8 @@ func Open(o Options) (_ *Core, err error) {
 		return nil, errors.Join(err, c.auditor.Close())
 	}
 	o.Config.Policies["guarded"].Check("") // loads the rules, so that the first login does not wait for that
+	made := c.workspaceNames()
+	c.access.ForgetWorkspaces(func(name string) bool { return !slices.Contains(made, name) })
 	c.vault.Reconfigure()
 	c.lifecycle.TakeOver()
 	c.access.CloseInherited()
@@ -91,7 +96,7 @@ func (c *Core) openParts(o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	c.judge, err = judge.Open(c.dir, c.access, c.auditor, c.log)
+	c.judge, err = judge.Open(c.dir, c.access, c.auditor, c.hostAllowed, c.log)
 	if err != nil {
 		return err
 	}
@@ -112,6 +117,7 @@ func (c *Core) openParts(o Options) (err error) {
 		Backend: c.backend, Dir: c.dir, Auditor: c.auditor, Log: c.log, Config: c.access.Config,
 		Hooks: lifecycle.Hooks{
 			TakeOver: c.takeOver, Ended: c.timeline.Ended, Broker: c.broker, Deleted: c.workspaceDeleted, StartTask: c.startTask, FindTask: c.findTask,
+			MayMake: c.mayMake, Making: c.making, Abandoned: c.forgetDeed,
 		},
 	})
 	return nil
@@ -132,28 +138,6 @@ func (c *Core) HostKeys() []ssh.Signer { return c.access.Settings().HostKeys }
 
 // Greeting is the line that connects as the fallback operator, or "" if the configuration has users.
 func (c *Core) Greeting() string { return c.guide.Greeting() }
-
-// Reload switches to a new configuration, which holds for each action from now on. If it fails, the old one stays.
-// Call apply next. It brings what is running in line, and may be slow. Any number of them may run at once.
-func (c *Core) Reload(cfg *config.Config) (apply func(), err error) {
-	if err := c.backend.Check(cfg); err != nil {
-		return nil, err
-	}
-	if err := c.access.Configure(cfg); err != nil {
-		return nil, err
-	}
-	c.auditor.SetOptions(cfg.Audit)
-	c.vault.Reconfigure()
-	return func() {
-		var parts sync.WaitGroup
-		parts.Go(c.access.Enforce)
-		parts.Go(c.registry.Reconfigure)
-		parts.Go(c.lifecycle.Reconfigure)
-		c.timeline.Expire(c.workspaceNames())
-		c.auditor.AuditDeferred(audit.Record{Event: "server.reload"})
-		parts.Wait()
-	}, nil
-}
 
 // Close ends every connection. It stops the workspaces, or leaves them, with their terminals and tasks, for the next daemon.
 func (c *Core) Close(stopWorkspaces bool) {

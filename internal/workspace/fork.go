@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -37,8 +38,13 @@ func (c *Caller) Fork(ctx context.Context, source, name, at string, con *console
 	}
 	record := c.At(name).Record("workspace.fork", user.Role)
 	record.Source, record.Checkpoint = from.Name, c.core.checkpointID(from.Name, at)
+	choices := c.core.access.Settings().ForkChoices(user, from.Name, name)
+	record.Template = choices.Template
 	err = c.core.lifecycle.Fork(ctx, name, user, func(ctx context.Context, w backend.Workspace) error {
 		if err := c.core.auditor.Audit(record, user.Role, "the fork"); err != nil {
+			return err
+		}
+		if err := c.core.access.Making(name, user, choices, false); err != nil {
 			return err
 		}
 		if err := c.At(from.Name).copyTo(ctx, w, at, con); err != nil {
@@ -49,10 +55,10 @@ func (c *Caller) Fork(ctx context.Context, source, name, at string, con *console
 	if err != nil {
 		return lifecycle.Status{}, c.core.timeline.Explain("fork "+from.Name, from.Name, err)
 	}
-	if w := c.core.lifecycle.Find(name); w != nil {
-		return c.core.lifecycle.Status(w), nil
+	if template := c.core.Config().Workspace(from.Name).Template; template != choices.Template && con != nil {
+		con.Say(fmt.Sprintf("%s does not get the template %s, which is not yours to use; an operator can make a fork that does", name, template))
 	}
-	return lifecycle.Status{}, lifecycle.NoWorkspace(name)
+	return c.core.statusOf(name)
 }
 
 func (c *Caller) copyTo(ctx context.Context, w backend.Workspace, at string, con *console.Console) error {

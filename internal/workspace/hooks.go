@@ -4,6 +4,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/intercept"
 	"github.com/berth-ssh/berth/internal/lifecycle"
 	"github.com/berth-ssh/berth/internal/registry"
@@ -45,7 +47,22 @@ func (c *Core) sessionEnded(e *registry.Entry) {
 	}
 }
 
+func (c *Core) mayMake(user identity.User, creators map[string]string) error {
+	return c.access.Settings().MayMake(user, creators)
+}
+
+func (c *Core) making(name string, user identity.User) error {
+	return c.access.Making(name, user, config.Choices{}, false)
+}
+
+func (c *Core) hostAllowed(workspace string) { _ = c.lifecycle.ApplyNetwork(workspace) } // logged there
+
+func (c *Core) forgetDeed(name string) {
+	c.access.ForgetWorkspaces(func(other string) bool { return other == name })
+}
+
 func (c *Core) workspaceDeleted(name string) {
+	c.forgetDeed(name)
 	c.registry.Forget(name)
 	c.judge.Forget(name)
 	c.vault.Forget(name)

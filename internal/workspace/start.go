@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/berth-ssh/berth/internal/access"
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/checkpoint"
 	"github.com/berth-ssh/berth/internal/console"
@@ -80,6 +81,13 @@ func (p *plan) author() checkpoint.Author {
 	return checkpoint.Author{User: p.user.Name, Session: p.info.ID, Agent: p.user.Role == identity.Agent}
 }
 
+func (p *plan) gitAuthor() string {
+	if p.user.Name == access.HostUser {
+		return "berth"
+	}
+	return p.user.Name
+}
+
 // enter takes the checkpoint before an agent's session. It returns an actor also with an error.
 func (c *Caller) enter(ctx context.Context, run *lifecycle.Run, p *plan, con *console.Console) (*timeline.Actor, error) {
 	if p.asked { // it must run even if its client has gone, or the approval is lost
@@ -140,7 +148,7 @@ func (c *Caller) launch(lease *lifecycle.Lease, actor *timeline.Actor, p *plan) 
 	}
 	spec.Command = backend.Command{
 		Shell: p.user.Shell, Login: p.Shell, SFTP: p.SFTP, FileTool: p.fileTool, ReadOnly: p.readOnly, Text: p.Command, Env: env,
-		Authority: p.kit.Authority, Terminal: p.Terminal, Root: p.user.Workdir, Subroot: p.Subroot, Dir: p.Dir,
+		Authority: p.kit.Authority, Author: p.gitAuthor(), Terminal: p.Terminal, Root: p.user.Workdir, Subroot: p.Subroot, Dir: p.Dir,
 	}
 	e, err := c.core.registry.Start(lease, spec)
 	if dir, ok := errors.AsType[*backend.DirError](err); ok {

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/berth-ssh/berth/internal/access"
@@ -18,10 +19,23 @@ func (c *Caller) Workspaces() (rows []lifecycle.Status, err error) {
 	}
 	for _, w := range c.core.lifecycle.List() {
 		if user.MayUse(w.Name) {
-			rows = append(rows, c.core.lifecycle.Status(w))
+			rows = append(rows, c.core.status(w))
 		}
 	}
 	return rows, nil
+}
+
+func (c *Core) status(w *lifecycle.Workspace) lifecycle.Status {
+	row, settings := c.lifecycle.Status(w), c.access.Settings()
+	row.Template, row.Maker, row.Shared = settings.Config.Workspace(w.Name).Template, settings.Maker(w.Name), settings.SharedWith(w.Name)
+	return row
+}
+
+func (c *Core) statusOf(name string) (lifecycle.Status, error) {
+	if w := c.lifecycle.Find(name); w != nil {
+		return c.status(w), nil
+	}
+	return lifecycle.Status{}, lifecycle.NoWorkspace(name)
 }
 
 // StopWorkspace ends a workspace's sessions and container, and keeps its files.
@@ -35,17 +49,62 @@ func (c *Caller) StopWorkspace(name string) error {
 
 // MayDeleteWorkspace returns what DeleteWorkspace would refuse with, and deletes nothing.
 func (c *Caller) MayDeleteWorkspace(name string) error {
-	_, err := c.manage(identity.Operator, "delete a workspace", name)
+	_, err := c.asMaker("delete", name)
 	return err
 }
 
 // DeleteWorkspace stops a workspace and removes its files.
 func (c *Caller) DeleteWorkspace(name string) error {
-	w, err := c.manage(identity.Operator, "delete a workspace", name)
+	w, err := c.asMaker("delete", name)
 	if err != nil {
 		return err
 	}
+	if c.core.access.Settings().SharedWith(w.Name) != nil {
+		defer c.core.access.Enforce() // for the connections of those who had a share
+	}
 	return c.core.lifecycle.Delete(w, c.closing("deleted the workspace "+w.Name+"; connecting again makes an empty one"))
+}
+
+// ShareWorkspace lets a user in, or with false takes that back.
+func (c *Caller) ShareWorkspace(name, user string, shared bool) error {
+	verb, change := "share", c.Share
+	if !shared {
+		verb, change = "unshare", c.Unshare
+	}
+	w, err := c.asMaker(verb, name)
+	if err != nil {
+		return err
+	}
+	user, err = names.Parse(user)
+	if err != nil {
+		return err
+	}
+	return change(w.Name, user)
+}
+
+// asMaker is manage for what needs the workspace's maker or an operator.
+func (c *Caller) asMaker(verb, name string) (*lifecycle.Workspace, error) {
+	if _, err := c.SelfServe(identity.Member, verb+" a workspace"); err != nil {
+		return nil, err
+	}
+	w, err := c.manage(identity.Member, verb+" a workspace", name)
+	if err == nil {
+		_, err = c.AsMaker(w.Name, verb)
+	}
+	return w, err
+}
+
+// ensureMade is for a change to the settings of the caller's workspace, which its making would undo.
+func (c *Caller) ensureMade(ctx context.Context) error {
+	user, err := c.User()
+	switch {
+	case err != nil:
+		return err
+	case c.Workspace() == "":
+		return errNoWorkspace
+	}
+	_, err = c.core.lifecycle.Make(ctx, c.Workspace(), user)
+	return err
 }
 
 // closing is the cause with which the caller ends others' sessions. did completes a sentence that begins with their name.

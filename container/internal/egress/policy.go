@@ -68,6 +68,9 @@ func (p *Policy) allows(to route, own []netip.Addr) bool {
 		return true
 	}
 	return slices.ContainsFunc(p.Rules, func(r netrule.Rule) bool {
+		if r.PublicOnly && !s.Public {
+			return false
+		}
 		if r.Name == netrule.HostName {
 			return to.name == netrule.HostName && r.HasPort(to.port)
 		}

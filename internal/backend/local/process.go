@@ -17,7 +17,7 @@ type process struct {
 func (s *sandbox) Start(c backend.Command) (backend.Process, error) {
 	command := container.Command{
 		ID: c.ID, Shell: c.Shell, Login: c.Login, SFTP: c.SFTP, FileTool: c.FileTool, ReadOnly: c.ReadOnly, Text: c.Text, Env: c.Env,
-		Merged: c.Output != nil, Gated: !c.SFTP, Authority: c.Authority, Root: c.Root, Subroot: c.Subroot, Dir: c.Dir,
+		Merged: c.Output != nil, Gated: !c.SFTP, Authority: c.Authority, Author: c.Author, Root: c.Root, Subroot: c.Subroot, Dir: c.Dir,
 	}
 	if c.Terminal != nil {
 		command.Terminal = &container.Terminal{Size: container.Size(c.Terminal.Size), Modes: c.Terminal.Modes}

@@ -35,7 +35,8 @@ func (s *sandbox) Usage() backend.Usage { return backend.Usage(s.Container.Usage
 
 func (s *sandbox) SetNetwork(network config.Network, egress config.Egress, broker intercept.Broker) error {
 	return translate(s.Container.SetNetwork(container.Network{
-		Profile: network.Profile, AllowHosts: network.AllowHosts, Connections: egress.Connections, HostAddresses: egress.HostAddresses,
+		Profile: network.Profile, AllowHosts: network.AllowHosts, PublicHosts: network.PublicHosts,
+		Connections: egress.Connections, HostAddresses: egress.HostAddresses,
 		Resolver: egress.Resolver, Proxy: egress.Proxy, ProxyResolves: egress.ProxyResolves, Credentials: broker,
 	}))
 }

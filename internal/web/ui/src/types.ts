@@ -44,7 +44,7 @@ export interface Reading {
 
 export interface InboxRequest {
   id: string;
-  kind: "approval" | "input" | "http";
+  kind: "approval" | "input" | "http" | "network";
   workspace: string;
   user: string;
   program?: string;

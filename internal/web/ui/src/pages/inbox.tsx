@@ -7,6 +7,13 @@ import type { Polled } from "../poll";
 import type { InboxRequest } from "../types";
 import { Age, Empty, Expiry, Failure, Heading, Message, Pill, User } from "../widgets";
 
+const wishes = {
+  approval: "wants to run, in",
+  http: "wants to send, from",
+  input: "needs input, in",
+  network: "asks an operator for a host, in",
+};
+
 // A request that has only just appeared or moved may be under a finger that was meant for another.
 const settling = 600;
 
@@ -49,7 +56,7 @@ function Request({ request: r, place, settled }: { request: InboxRequest; place:
         <h2>
           <User name={r.user} />
           {r.program && <span class="muted">through {printable(r.program)}</span>}
-          <span class="muted">{{ approval: "wants to run, in", http: "wants to send, from", input: "needs input, in" }[r.kind]}</span>
+          <span class="muted">{wishes[r.kind]}</span>
           <a href={workspacePage(r.workspace, r.session)}>{r.workspace}</a>
         </h2>
         <span class="muted when">
@@ -74,6 +81,8 @@ function Request({ request: r, place, settled }: { request: InboxRequest; place:
               <>
                 Remembering allows <code>{printable(r.remember.join("; "))}</code> from now on.
               </>
+            ) : r.kind === "network" ? (
+              "Once approved, the host stays allowed."
             ) : (
               "It can be approved only once."
             )}

@@ -1,0 +1,169 @@
+package access
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/berth-ssh/berth/audit"
+	"github.com/berth-ssh/berth/internal/config"
+	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/problem"
+)
+
+// team is what users have arranged by command, as it is stored. It does not change, and neither does any list in it.
+type team struct {
+	Workspaces  map[string]deed `json:"workspaces"`
+	Credentials []ownCredential `json:"credentials,omitempty"`
+	Previews    []preview       `json:"previews,omitempty"`
+}
+
+// deed is what the team knows of one workspace.
+type deed struct {
+	config.Choices
+	Maker string `json:"maker,omitempty"`
+	// OperatorChose says that the template's `users` do not bound who enters.
+	OperatorChose bool `json:"operator_chose,omitempty"`
+	// Unfinished is set until `workspace create` has done all its steps.
+	Unfinished bool    `json:"unfinished,omitempty"`
+	Shares     []share `json:"shares,omitempty"`
+}
+
+// share lets a user in. Unless an operator gave it, it holds only while the maker has the workspace.
+type share struct {
+	User       string `json:"user"`
+	ByOperator bool   `json:"by_operator,omitempty"`
+}
+
+// edited returns a changed copy, or t if edit changes nothing.
+func (t *team) edited(edit func(*team)) *team {
+	next := &team{map[string]deed{}, slices.Clone(t.Credentials), slices.Clone(t.Previews)}
+	maps.Copy(next.Workspaces, t.Workspaces)
+	edit(next)
+	maps.DeleteFunc(next.Workspaces, func(_ string, d deed) bool { return reflect.ValueOf(d).IsZero() })
+	if reflect.DeepEqual(next, t) {
+		return t
+	}
+	return next
+}
+
+// without returns a new list, which is nil if it is empty.
+func without[T any](list []T, drops func(T) bool) (kept []T) {
+	for _, item := range list {
+		if !drops(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// keepOnly forgets whoever is not a user, so that a new one of their name inherits nothing.
+func (t *team) keepOnly(users *identity.Directory) {
+	gone := func(name string) bool {
+		_, known := users.ByName(name)
+		return !known
+	}
+	for name, d := range t.Workspaces {
+		if gone(d.Maker) {
+			d.Maker = ""
+		}
+		d.Shares = without(d.Shares, func(s share) bool { return gone(s.User) || d.Maker == "" && !s.ByOperator })
+		t.Workspaces[name] = d
+	}
+	t.Credentials = without(t.Credentials, func(c ownCredential) bool { return gone(c.Owner) })
+	for i, p := range t.Previews {
+		t.Previews[i].With = without(p.With, gone)
+	}
+}
+
+// editTeam changes the team in memory. edit may refuse, and must be quick. It is given the settings as they are.
+func (a *Access) editTeam(edit func(*Settings, *team) error) error {
+	return a.update(func(s *Settings) (err error) {
+		next := s.team.edited(func(t *team) { err = edit(s, t) })
+		if err != nil || next == s.team {
+			return err
+		}
+		s.team = next
+		return s.derive(s.file, s.stored)
+	})
+}
+
+// changeTeam is editTeam, which also records and stores the change. If it takes something away, it ends what that no longer allows.
+func (a *Access) changeTeam(record audit.Record, takesAway bool, edit func(*Settings, *team) error) error {
+	if err := a.editTeam(edit); err != nil {
+		return err
+	}
+	a.auditor.AuditDeferred(record)
+	if takesAway {
+		a.revoke()
+	}
+	if err := a.teamFile.Flush(); err != nil {
+		return problem.Fault(a.log, "store the change, which may hold only until the server restarts", record.Workspace, err)
+	}
+	return nil
+}
+
+// changeDeed is changeTeam for the deed of the record's workspace.
+func (a *Access) changeDeed(record audit.Record, takesAway bool, edit func(*Settings, *deed) error) error {
+	return a.changeTeam(record, takesAway, func(s *Settings, t *team) error {
+		d := t.Workspaces[record.Workspace]
+		err := edit(s, &d)
+		t.Workspaces[record.Workspace] = d
+		return err
+	})
+}
+
+func (a *Access) writeTeam() error {
+	t := a.Settings().team
+	if t == a.teamOnDisk {
+		return nil
+	}
+	if err := a.dir.WriteTeam(t); err != nil {
+		return err
+	}
+	a.teamOnDisk = t
+	return nil
+}
+
+// storeTeam is for a change that nobody waits for. The next daemon would make it again.
+func (a *Access) storeTeam() {
+	if err := a.teamFile.Flush(); err != nil {
+		a.log.Error("cannot store what has lapsed with a user or a workspace", "error", err)
+	}
+}
+
+// ForgetWorkspaces drops all that is known of those that are gone.
+func (a *Access) ForgetWorkspaces(gone func(name string) bool) {
+	_ = a.editTeam(func(_ *Settings, t *team) error {
+		maps.DeleteFunc(t.Workspaces, func(name string, _ deed) bool { return gone(name) })
+		return nil
+	})
+	a.dropPreviews(func(p preview) string {
+		if gone(p.Workspace) {
+			return "workspace-deleted"
+		}
+		return ""
+	})
+	a.storeTeam()
+}
+
+// SelfServe is Require for what needs an operator unless self_service is on.
+func (p *Principal) SelfServe(role identity.Role, action string) (identity.User, error) {
+	user, err := p.User()
+	switch {
+	case err != nil || user.Role == identity.Operator:
+		return user, err
+	case p.access.Config().SelfService:
+		return p.Require(role, action)
+	}
+	_, err = p.Require(identity.Operator, action)
+	if user.Role.AtLeast(role) {
+		err = problem.Refused("%v, who can also set self_service = true", err)
+	}
+	return user, err
+}
+
+// act starts the record of something that the principal does to a workspace, a user or both.
+func (p *Principal) act(event, workspace, user string) audit.Record {
+	return audit.Record{Event: event, Workspace: workspace, User: user, By: p.name, Connection: p.connection}
+}
