@@ -52,6 +52,14 @@ func TestEachRoleAgainstEachCommand(t *testing.T) {
 		{"workspace list", everyone},
 		{"workspace stop shop", people},
 		{"workspace stop vault", operators},
+		{"workspace create scratch-2", operators},
+		{"workspace share scratch-2 coder", operators},
+		{"workspace unshare scratch-2 coder", operators},
+		{"template list", operators},
+		{"credential list", everyone},
+		{"credential set KEY --hosts a.example", operators},
+		{"credential remove KEY", operators},
+		{"config reload", operators},
 		{"workspace delete shop --yes", operators},
 		{"audit show", operators},
 		{"audit verify", operators},
@@ -95,7 +103,7 @@ func TestEachRoleAgainstEachCommand(t *testing.T) {
 	}
 
 	// Every command has examples, and a row above.
-	testedElsewhere := []string{"image", "install", "doctor", "network", "web", "token", "mcp", "undo"} // with the set-up that they need
+	testedElsewhere := []string{"image", "install", "doctor", "network", "preview", "web", "token", "mcp", "undo"} // with the set-up that they need
 	var visit func(path ...string)
 	visit = func(path ...string) {
 		help := s.ssh("ada", "shop", "berth "+strings.Join(path, " ")+" --help").ok()

@@ -176,7 +176,7 @@ func (n creation) clone(ctx context.Context, run *lifecycle.Run) (dir string, er
 	_ = h.Follow(ctx, session.Query{Plain: true}, n.show) // the wait below says why not
 	outcome, err := e.Wait(ctx)
 	if err == nil && outcome.Code() != 0 {
-		err = fmt.Errorf("git ended with %s; see `berth read %s`, and check the URL, `berth network denied` and `berth credential list`", outcome.Summary(), e.ID)
+		err = fmt.Errorf("git %s; see `berth read %s`, and check the URL, `berth network denied` and `berth credential list`", outcome.Summary(), e.ID)
 	}
 	return dir, err
 }
