@@ -51,6 +51,8 @@ type Record struct {
 	Template string `json:"template,omitempty"`
 	Preview  string `json:"preview,omitempty"`
 	Port     int    `json:"port,omitempty"`
+	// With names the users whom a preview invites, with commas between them.
+	With string `json:"with,omitempty"`
 	// By is who ordered a change or an end.
 	By          string `json:"by,omitempty"`
 	CommandHash string `json:"command_hash,omitempty"`

@@ -84,7 +84,7 @@ func (p *Principal) KeepPackages(list []string, keep bool, hash string) error {
 			return err
 		}
 		if others := without(list, func(name string) bool { return slices.Contains(d.Packages, name) }); others != nil {
-			return fmt.Errorf("%s was not installed with --keep, which has %q; for one in `packages`, ask an operator", others[0], d.Packages)
+			return fmt.Errorf("%s was not installed with --keep; for one in `packages`, ask an operator", others[0])
 		}
 		d.Packages = without(d.Packages, func(name string) bool { return slices.Contains(list, name) })
 		return nil

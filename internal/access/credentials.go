@@ -81,7 +81,7 @@ func (p *Principal) SetCredential(owner, name string, given credential.Given) er
 		if err != nil {
 			return nil, err
 		}
-		if len(without(others, func(c ownCredential) bool { return c.Owner != owner })) >= maxOwnCredentials {
+		if count(others, func(c ownCredential) bool { return c.Owner == owner }) >= maxOwnCredentials {
 			return nil, problem.Failed("%s already has %d credentials; remove one with `berth credential remove NAME`", owner, maxOwnCredentials)
 		}
 		given.Value = c.Source.Value

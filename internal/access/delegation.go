@@ -53,16 +53,18 @@ func (p *Principal) checkMembersChange(s *Settings, member, before, after identi
 	if limited := p.limitedSignIn(member); limited != "" {
 		return problem.Refused("you came with %s, from which nothing more lasting can be made; sign in with a plain key, or ask an operator", limited)
 	}
-	if len(after.Keys) > maxKeys || len(after.Workspaces) > maxGrants || len(fmt.Sprint(after.Env, after.Shell, after.Workdir)) > maxUserText {
+	if len(after.Keys) > maxKeys || len(after.Workspaces) > maxGrants || len(fmt.Sprint(after.Env, after.Workdir)) > maxUserText {
 		return problem.Failed("a member can give a user %d keys, %d grants and %d KiB of variables; for more, ask an operator", maxKeys, maxGrants, maxUserText>>10)
 	}
 	if after.Name != member.Name {
 		return s.checkOwnAgent(member, before, after)
 	}
-	before.Keys, before.Env, before.Shell = after.Keys, after.Env, after.Shell
+	before.Keys, before.OwnKeys, before.Env = after.Keys, after.OwnKeys, after.Env
 	switch {
 	case !reflect.DeepEqual(before, after):
-		return problem.Refused("you may change your own keys, --env and --shell; only an operator may change the rest")
+		return problem.Refused("you may change your own keys and --env; only an operator may change the rest")
+	case !reflect.DeepEqual(identity.Standing(s.file.Users, []identity.User{after})[0].Keys, after.Keys):
+		return problem.Refused("the configuration gives this key to someone else; each user needs keys of their own")
 	case len(after.Keys) == 0:
 		return problem.Refused("that would lock you out; add another key first, or ask an operator")
 	}
@@ -79,6 +81,8 @@ func (s *Settings) checkOwnAgent(member, before, agent identity.User) error {
 	switch {
 	case agent.Role != identity.Agent || agent.Owner != member.Name:
 		return problem.Refused("a member makes only agents of their own; only an operator may give another role or owner")
+	case agent.Shell != before.Shell: // a policy takes its input for a shell's
+		return problem.Refused("your agents have your shell; only an operator may give another")
 	case agent.Policy != before.Policy && !s.file.IsCautious(agent.PolicyName()):
 		return problem.Refused("the policy %s allows more than the agents' default; only an operator may give it", agent.Policy)
 	case !s.mayPassOn(member.PolicyName()):
@@ -90,9 +94,9 @@ func (s *Settings) checkOwnAgent(member, before, agent identity.User) error {
 	case len(identity.Standing(s.file.Users, []identity.User{member, agent})) < 2 || s.templatesName(agent.Name):
 		return problem.Refused("the configuration gives this name or key to someone else; choose another, or ask an operator")
 	}
-	own := without(s.stored, func(u identity.User) bool { return !u.Dependent || u.Owner != member.Name })
-	if before.Name == "" && len(own) >= s.Config.Limits.AgentsPerUser {
-		return problem.Failed("%s already has %d agents (limits.agents_per_user); remove one, or ask an operator to raise the limit", member.Name, len(own))
+	own := count(s.stored, func(u identity.User) bool { return u.Dependent && u.Owner == member.Name })
+	if before.Name == "" && own >= s.Config.Limits.AgentsPerUser {
+		return problem.Failed("%s already has %d agents (limits.agents_per_user); remove one, or ask an operator to raise the limit", member.Name, own)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -19,14 +20,17 @@ func (s *Settings) derive(file *config.Config, stored []identity.User) error {
 		return err
 	}
 	s.file, s.stored, s.Users = file, stored, granted
-	s.team = s.team.edited(func(t *team) { t.keepOnly(granted) })
+	s.team = s.team.edited(func(t *team) {
+		t.keepOnly(granted)
+		t.notePrivate(file.Templates)
+	})
 
 	choices := map[string]config.Choices{}
 	private := map[string]config.Template{}
 	for name, d := range s.team.Workspaces {
 		choices[name] = d.Choices
-		if template := file.Templates[d.Template]; !d.OperatorChose && d.Template != "" && template.IsPrivate() {
-			private[name] = template
+		if d.Private && !d.OperatorChose {
+			private[name] = file.Templates[d.Template] // which is for nobody if it has gone
 		}
 	}
 	var credentials []*credential.Credential
@@ -86,7 +90,7 @@ func (s *Settings) within(agent, owner identity.User) identity.User {
 	if owner.Workdir != "" && !names.Within(agent.Workdir, owner.Workdir) {
 		agent.Workdir = owner.Workdir
 	}
-	agent.Within = &owner
+	agent.Within, agent.Shell = &owner, cmp.Or(agent.Shell, owner.Shell)
 	return agent
 }
 

@@ -29,7 +29,9 @@ func (s *Settings) MayMake(user identity.User, creators map[string]string) error
 	for payer := &user; payer != nil && payer.Role != identity.Operator; payer = payer.Within {
 		made := 0
 		for name, creator := range creators {
-			if agent, _ := s.Users.ByName(creator); creator == payer.Name || s.team.Workspaces[name].Maker == payer.Name || agent.Dependent && agent.Owner == payer.Name {
+			agent, _ := s.Users.ByName(creator)
+			byOwnAgent := agent.Dependent && agent.Owner == payer.Name
+			if creator == payer.Name || byOwnAgent || s.team.Workspaces[name].Maker == payer.Name {
 				made++
 			}
 		}
@@ -56,6 +58,17 @@ func (s *Settings) namedFor(user identity.User, workspace string) string {
 		}
 	}
 	return other
+}
+
+// MayName returns the refusal for a user who may not give this name to a workspace that they make by command.
+func (s *Settings) MayName(user identity.User, workspace string) error {
+	if err := MayUse(user, workspace); err != nil {
+		return err
+	}
+	if other := s.namedFor(user, workspace); other != "" && s.Config.SelfService {
+		return problem.Refused("the configuration gives the name %s to %s; choose another, or ask them or an operator to make it", workspace, other)
+	}
+	return nil
 }
 
 // mayUseTemplate goes by the owner of a dependent agent, since a member chooses its name.
@@ -94,12 +107,9 @@ func (p *Principal) MayCreate(workspace, template string) (identity.User, error)
 	if err != nil {
 		return user, err
 	}
-	if err := MayUse(user, workspace); err != nil {
-		return user, err
-	}
 	s := p.access.Settings()
-	if other := s.namedFor(user, workspace); other != "" {
-		return user, problem.Refused("the configuration gives the name %s to %s; choose another, or ask them or an operator to make it", workspace, other)
+	if err := s.MayName(user, workspace); err != nil {
+		return user, err
 	}
 	switch t, known := s.Config.Templates[template]; {
 	case template == "":
@@ -112,20 +122,22 @@ func (p *Principal) MayCreate(workspace, template string) (identity.User, error)
 }
 
 // ForkChoices returns what a user's fork takes over from its source: the template, if they may use that.
-func (s *Settings) ForkChoices(user identity.User, source, name string) config.Choices {
+func (s *Settings) ForkChoices(user identity.User, source string) config.Choices {
 	d := s.team.Workspaces[source]
 	t, known := s.Config.Templates[d.Template]
-	if !known || !mayUseTemplate(user, t) || user.Role != identity.Operator && (!s.Config.SelfService || s.namedFor(user, name) != "") {
+	mayChoose := user.Role == identity.Operator || s.Config.SelfService
+	if !known || !mayChoose || !mayUseTemplate(user, t) {
 		return config.Choices{}
 	}
 	return config.Choices{Template: d.Template, Clone: d.Clone}
 }
 
 // Making comes before a workspace is made, in whatever way. It replaces all that was known of an earlier one of that name.
-func (a *Access) Making(workspace string, user identity.User, choices config.Choices, unfinished bool) error {
+func (a *Access) Making(workspace string, user identity.User, choices config.Choices) error {
 	_ = a.editTeam(func(s *Settings, t *team) error {
-		d := deed{Choices: choices, Unfinished: unfinished, OperatorChose: choices.Template != "" && user.Role == identity.Operator}
-		if s.Config.SelfService && !s.Config.HasTable(workspace) && s.namedFor(user, workspace) == "" && s.Party(personBehind(user)).Role != identity.Agent {
+		d := deed{Choices: choices, OperatorChose: choices.Template != "" && user.Role == identity.Operator}
+		configured := s.Config.HasTable(workspace) || s.namedFor(user, workspace) != ""
+		if s.Config.SelfService && !configured && s.Party(personBehind(user)).Role != identity.Agent {
 			d.Maker = personBehind(user)
 		}
 		t.Workspaces[workspace] = d
@@ -140,22 +152,22 @@ func (a *Access) Making(workspace string, user identity.User, choices config.Cho
 // Unfinished returns the choices of a workspace whose `workspace create` has not done all its steps.
 func (s *Settings) Unfinished(workspace string) (config.Choices, bool) {
 	d := s.team.Workspaces[workspace]
-	return d.Choices, d.Unfinished
+	return d.Choices, d.Held
 }
 
-// NoteCloned lets a workspace's setup run, in dir unless that is "".
+// NoteCloned has a workspace's setup run in dir.
 func (a *Access) NoteCloned(workspace, dir string) error {
-	return a.noteStep(workspace, func(d *deed) { d.Clone, d.Cloning, d.Held = dir, false, false })
+	return a.noteStep(workspace, func(d *deed) { d.Clone, d.Cloning = dir, false })
 }
 
 // NoteFinished is the last step of `workspace create`.
 func (a *Access) NoteFinished(workspace string) error {
-	return a.noteStep(workspace, func(d *deed) { d.Unfinished = false })
+	return a.noteStep(workspace, func(d *deed) { d.Held = false })
 }
 
 func (a *Access) noteStep(workspace string, edit func(*deed)) error {
 	_ = a.editTeam(func(_ *Settings, t *team) error {
-		if d := t.Workspaces[workspace]; d.Unfinished {
+		if d := t.Workspaces[workspace]; d.Held {
 			edit(&d)
 			t.Workspaces[workspace] = d
 		}
@@ -182,7 +194,7 @@ func (p *Principal) checkMaker(workspace, verb string) error {
 	case err != nil || user.Role == identity.Operator:
 		return err
 	case maker == "":
-		return problem.Refused("only an operator may %s %s, since it has no maker; ask one", verb, workspace)
+		return problem.Refused("only an operator may %s %s, since it has no maker or does not exist; see `berth workspace list`, or ask one", verb, workspace)
 	case maker != user.Name:
 		return problem.Refused("only its maker %s, or an operator, may %s %s; ask one of them", maker, verb, workspace)
 	case !user.IsGranted(workspace) || slices.Contains(user.Barred, workspace):

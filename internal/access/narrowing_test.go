@@ -79,7 +79,7 @@ func (w *world) operatorsStep() {
 		w.grants[person] = []string{pick(w, patterns)}
 		w.AddUser(person, identity.Member, w.grants[person]...)
 		w.Must(host.SetUser(person, access.UserEdit{MaxWorkspaces: new(2)}))
-	case w.IntN(6) == 0:
+	case w.IntN(12) == 0:
 		w.Must(host.RemoveUser(person))
 		delete(w.grants, person)
 		for _, place := range places {
@@ -106,7 +106,7 @@ func (w *world) operatorsStep() {
 }
 
 func (w *world) membersStep() {
-	user, other, place, bot := pick(w, everyone), pick(w, people), pick(w, places), pick(w, bots)
+	user, other, place, bot := pick(w, slices.Concat(people, everyone)), pick(w, people), pick(w, places), pick(w, bots)
 	person := user
 	if slices.Contains(bots, user) {
 		person = w.owners[user]
@@ -157,6 +157,9 @@ func (w *world) membersStep() {
 			w.shares[place] = slices.DeleteFunc(w.shares[place], func(name string) bool { return name == other })
 		}
 	case 7:
+		if w.makers[place] == "" && w.Core.Host().DeleteWorkspace(place) == nil { // or its name would be lost to the rest of the run
+			w.shares[place], w.private[place] = nil, false
+		}
 		if w.as(user, "delete "+place, func(c *workspace.Caller) error { return c.DeleteWorkspace(place) }) {
 			w.Equal("they may delete it", mayManage, true)
 			w.makers[place], w.shares[place], w.private[place] = "", nil, false

@@ -16,8 +16,12 @@ import (
 const (
 	// PreviewLifetime is for a preview that is given none: long enough for a colleague in another time zone.
 	PreviewLifetime = 24 * time.Hour
+	// maxPreviewLifetime keeps a forgotten link from lasting for ever.
+	maxPreviewLifetime = 90 * 24 * time.Hour
 	// maxPreviews is per workspace.
 	maxPreviews = 32
+	// maxInvited keeps their names within one record of the trail.
+	maxInvited = 256
 )
 
 // Preview is a row of `berth preview list`.
@@ -70,6 +74,9 @@ func (p *Principal) AddPreview(port int, with []string, lifetime time.Duration) 
 	if port < 1 || port > 65535 {
 		return Preview{}, fmt.Errorf("%d is not a port from 1 to 65535", port)
 	}
+	if lifetime > maxPreviewLifetime {
+		return Preview{}, fmt.Errorf("a preview lasts at most %d days; ask for less", maxPreviewLifetime/(24*time.Hour))
+	}
 	if lifetime <= 0 {
 		lifetime = PreviewLifetime
 	}
@@ -87,12 +94,12 @@ func (p *Principal) AddPreview(port int, with []string, lifetime time.Duration) 
 
 	p.access.dropPreviews(p.access.previewVoidness)
 	record := made.record("preview.add")
-	record.Connection, record.Count = p.connection, int64(len(made.With))
+	record.Connection, record.With = p.connection, strings.Join(made.With, ",")
 	err := p.access.changeTeam(record, false, func(s *Settings, t *team) error {
 		if err := p.mayOffer(s, made); err != nil {
 			return err
 		}
-		if len(without(t.Previews, func(other preview) bool { return other.Workspace != p.workspace })) >= maxPreviews {
+		if count(t.Previews, func(other preview) bool { return other.Workspace == p.workspace }) >= maxPreviews {
 			return problem.Failed("%s already has %d previews; remove one with `berth preview remove ID`", p.workspace, maxPreviews)
 		}
 		t.Previews = append(t.Previews, preview{made, p.role, p.Proof()})
@@ -107,6 +114,9 @@ func (p *Principal) mayOffer(s *Settings, preview Preview) error {
 	}
 	if _, err := p.AsMaker(p.workspace, "invite others to a preview of"); err != nil {
 		return err
+	}
+	if len(preview.With) > maxInvited {
+		return fmt.Errorf("--with names at most %d users", maxInvited)
 	}
 	for _, name := range preview.With {
 		if _, known := s.Users.ByName(name); !known {

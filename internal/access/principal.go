@@ -142,6 +142,11 @@ func (p *Principal) Record(event string, role identity.Role) audit.Record {
 	}
 }
 
+// act starts the record of something that the principal does to a workspace, a user or both.
+func (p *Principal) act(event, workspace, user string) audit.Record {
+	return audit.Record{Event: event, Workspace: workspace, User: user, By: p.name, Connection: p.connection}
+}
+
 // keyName tells the trail what the principal signed in with. A token's ID is no part of its secret.
 func (p *Principal) keyName() string {
 	if p.token != "" {

@@ -55,6 +55,22 @@ func (p *Principal) Require(role identity.Role, action string) (identity.User, e
 	return user, problem.Refused("only %s may %s, and the role of %s is %s; ask %s", who, action, user.Name, user.Role, who)
 }
 
+// SelfServe is Require for what needs an operator unless self_service is on.
+func (p *Principal) SelfServe(role identity.Role, action string) (identity.User, error) {
+	user, err := p.User()
+	switch {
+	case err != nil || user.Role == identity.Operator:
+		return user, err
+	case p.access.Config().SelfService:
+		return p.Require(role, action)
+	}
+	_, err = p.Require(identity.Operator, action)
+	if user.Role.AtLeast(role) {
+		err = problem.Refused("%v, who can also set self_service = true", err)
+	}
+	return user, err
+}
+
 // MayAnswer returns the refusal for someone who may answer no request in the inbox.
 func (p *Principal) MayAnswer() error {
 	_, err := p.Require(identity.Member, "answer a request")

@@ -62,6 +62,7 @@ func TestWhoIsAMaker(t *testing.T) {
 		r.Use(r.Login("coder", "shop").Caller)
 		r.Must(create(r, mia, "scratch-named", ""))
 		r.Fails(create(r, mia, "scratch-bob", ""), "gives the name scratch-bob to bob")
+		r.Fails(coretest.Err(mia.Fork(r.Context(), "shop", "scratch-bob", "", nil)), "gives the name scratch-bob to bob")
 		r.Use(mia.At("scratch-bob"))
 		r.Must(coretest.Err(mia.Fork(r.Context(), "shop", "scratch-fork", "", nil)))
 		for name, maker := range map[string]string{"shop": "mia", "scratch-named": "", "scratch-bob": "", "scratch-fork": "mia"} {
@@ -199,5 +200,42 @@ func TestWhoMayOpenAPreview(t *testing.T) {
 		r.Fails(visit.Context().Err(), "deadline")
 		r.Fails(coretest.Err(guest.Visit(r.Context(), preview.ID)), "has ended")
 		r.Equal("records of visits", len(r.Records("preview.visit")), 1)
+	})
+}
+
+func TestAPrivateWorkspaceStaysSo(t *testing.T) {
+	coretest.Run(t, "", func(r *coretest.Rig) {
+		const template = "[templates.t]\nusers = ['mia']\n"
+		r.Reload(selfService + template + "mounts = [{ host = '/srv', at = 'srv' }]")
+		r.AddUser("bob", identity.Member, "scratch-*")
+		r.Must(create(r, r.Login("mia", "shop").Caller, "scratch-1", "t"))
+		for _, later := range []string{template, ""} {
+			r.Reload(selfService + later)
+			r.Restart()
+			r.Fails(coretest.Err(r.Core.Connect(coretest.Attempt("bob", "scratch-1"))), "a template that is not for bob")
+		}
+	})
+}
+
+func TestAMembersKeys(t *testing.T) {
+	coretest.Run(t, "", func(r *coretest.Rig) {
+		keys := func(line string) []identity.Key {
+			parsed, err := identity.ParseKeys(line)
+			r.Must(err)
+			return parsed
+		}
+		r.Reload(selfService)
+		r.AddUser("ann", identity.Member, "api")
+		ann := r.Login("ann", "api").Caller
+		r.Fails(ann.AddKeys("ann", keys(coretest.KeyLine("ada"))), "gives this key to someone else")
+		r.Fails(ann.SetUser("ann", access.UserEdit{Shell: new("/bin/sh")}), "only an operator")
+		r.Must(ann.AddKeys("ann", keys(coretest.KeyLine("carol"))))
+		r.Must(addAgent(ann, "bot", access.UserEdit{Grant: []string{"api"}}))
+		r.Reload(selfService + "[users.carol]\nrole = 'operator'\nkeys = ['{carol}']")
+		r.Restart()
+		r.Equal("whose the key is", r.Login("carol", "api").Name(), "carol")
+
+		r.Must(r.Core.Host().AddKeys("ann", keys(`expiry-time="19990101" `+coretest.KeyLine("ann"))))
+		r.Fails(coretest.Err(r.Core.Connect(coretest.Attempt("bot", "api"))), "with that of its owner")
 	})
 }

@@ -24,9 +24,9 @@ type deed struct {
 	Maker string `json:"maker,omitempty"`
 	// OperatorChose says that the template's `users` do not bound who enters.
 	OperatorChose bool `json:"operator_chose,omitempty"`
-	// Unfinished is set until `workspace create` has done all its steps.
-	Unfinished bool    `json:"unfinished,omitempty"`
-	Shares     []share `json:"shares,omitempty"`
+	// Private is set for good once its template has been private, since a running container and the files keep what that gave.
+	Private bool    `json:"private,omitempty"`
+	Shares  []share `json:"shares,omitempty"`
 }
 
 // share lets a user in. Unless an operator gave it, it holds only while the maker has the workspace.
@@ -57,6 +57,8 @@ func without[T any](list []T, drops func(T) bool) (kept []T) {
 	return kept
 }
 
+func count[T any](list []T, counts func(T) bool) int { return len(list) - len(without(list, counts)) }
+
 // keepOnly forgets whoever is not a user, so that a new one of their name inherits nothing.
 func (t *team) keepOnly(users *identity.Directory) {
 	gone := func(name string) bool {
@@ -73,6 +75,15 @@ func (t *team) keepOnly(users *identity.Directory) {
 	t.Credentials = without(t.Credentials, func(c ownCredential) bool { return gone(c.Owner) })
 	for i, p := range t.Previews {
 		t.Previews[i].With = without(p.With, gone)
+	}
+}
+
+func (t *team) notePrivate(templates map[string]config.Template) {
+	for name, d := range t.Workspaces {
+		if d.Template != "" && !d.Private && templates[d.Template].IsPrivate() {
+			d.Private = true
+			t.Workspaces[name] = d
+		}
 	}
 }
 
@@ -145,25 +156,4 @@ func (a *Access) ForgetWorkspaces(gone func(name string) bool) {
 		return ""
 	})
 	a.storeTeam()
-}
-
-// SelfServe is Require for what needs an operator unless self_service is on.
-func (p *Principal) SelfServe(role identity.Role, action string) (identity.User, error) {
-	user, err := p.User()
-	switch {
-	case err != nil || user.Role == identity.Operator:
-		return user, err
-	case p.access.Config().SelfService:
-		return p.Require(role, action)
-	}
-	_, err = p.Require(identity.Operator, action)
-	if user.Role.AtLeast(role) {
-		err = problem.Refused("%v, who can also set self_service = true", err)
-	}
-	return user, err
-}
-
-// act starts the record of something that the principal does to a workspace, a user or both.
-func (p *Principal) act(event, workspace, user string) audit.Record {
-	return audit.Record{Event: event, Workspace: workspace, User: user, By: p.name, Connection: p.connection}
 }

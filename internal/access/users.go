@@ -97,9 +97,11 @@ func (p *Principal) ChangeUser(name string, edit func(*identity.User) error) err
 		}
 		user := before
 		user.Keys = slices.Clone(user.Keys)
-		switch err := edit(&user); {
-		case err != nil:
+		if err := edit(&user); err != nil {
 			return user, err
+		}
+		user.OwnKeys = ownKeys(before, user, by)
+		switch {
 		case by.Role != identity.Operator:
 			return user, p.checkMembersChange(s, by, before, user)
 		case user.Owner == before.Owner:
@@ -108,6 +110,17 @@ func (p *Principal) ChangeUser(name string, edit func(*identity.User) error) err
 		user.Dependent = false
 		return user, s.checkOwner(user)
 	})
+}
+
+// ownKeys returns the OwnKeys of a user whom by has changed.
+func ownKeys(before, after, by identity.User) (own []string) {
+	for _, key := range after.Keys {
+		isNew := !slices.ContainsFunc(before.Keys, hasFingerprint(key.Fingerprint()))
+		if isNew && by.Name == after.Name && by.Role != identity.Operator || slices.Contains(before.OwnKeys, key.Fingerprint()) {
+			own = append(own, key.Fingerprint())
+		}
+	}
+	return own
 }
 
 // RemoveUser removes a user who was added by command. The workspaces that they made stay.

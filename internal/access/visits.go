@@ -113,13 +113,19 @@ func (b *Bearer) mayOpen(id string) (Preview, error) {
 	if refusal == nil {
 		return p.Preview, nil
 	}
-	if maker, err := a.makerOf(p); err == nil && slices.Contains(p.With, user.Name) && maker.mayReach(p.Preview) == nil && maker.checkMaker(p.Workspace, "") == nil {
+	if slices.Contains(p.With, user.Name) && a.invitationHolds(p) {
 		return p.Preview, nil
 	}
 	if !user.MayUse(p.Workspace) {
 		refusal = problem.Refused("this preview is not for %s; its workspace's maker, or an operator, can add one with --with %[1]s", user.Name)
 	}
 	return Preview{}, refusal
+}
+
+// invitationHolds reports whether whoever added a preview could still give --with.
+func (a *Access) invitationHolds(p preview) bool {
+	maker, err := a.makerOf(p)
+	return err == nil && maker.mayReach(p.Preview) == nil && maker.checkMaker(p.Workspace, "") == nil
 }
 
 // Visit admits one request to a preview. The first of each token is recorded. Close it when the request has ended.

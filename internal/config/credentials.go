@@ -28,6 +28,9 @@ func (c *Config) credentials(table value, owner string) map[string]*credential.C
 	all := map[string]*credential.Credential{}
 	for _, v := range table.entries() {
 		v.checkVariable()
+		if err := credential.CheckName(v.name()); err != nil {
+			v.fail("%v", err)
+		}
 		all[v.name()] = c.readCredential(v, owner)
 	}
 	return all

@@ -60,7 +60,7 @@ type Choices struct {
 	// Clone is the directory of the repository that it was made from. Cloning is set until that is there.
 	Clone   string `json:"clone,omitempty"`
 	Cloning bool   `json:"cloning,omitempty"`
-	// Held keeps its setup back until `workspace create` has come to that.
+	// Held is set until `workspace create` has finished. Nobody else runs the setup until then.
 	Held bool `json:"held,omitempty"`
 	// Hosts are from `network allow`, and Packages from `install --keep`.
 	Hosts    []string `json:"hosts,omitempty"`

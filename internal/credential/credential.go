@@ -51,6 +51,15 @@ type Source struct {
 	Refresh time.Duration
 }
 
+// CheckName refuses a variable that sessions need for something else.
+func CheckName(name string) error {
+	needed := []string{"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "EMAIL", "JAVA_TOOL_OPTIONS"}
+	if slices.Contains(needed, name) || strings.HasPrefix(name, "GIT_CONFIG") || strings.HasPrefix(name, "SSL_CERT_") || strings.HasPrefix(name, "LD_") {
+		return fmt.Errorf("sessions need the variable %s for something else; choose a name such as GITHUB_TOKEN", name)
+	}
+	return nil
+}
+
 // ParseValue drops the white space around a value. Its error does not repeat the text.
 func ParseValue(text string) (string, error) {
 	switch value := strings.TrimSpace(text); {
@@ -82,6 +91,8 @@ func ParseHost(text string) (Host, error) {
 		return Host{}, errors.New(`"*" would send the value to anyone; name each host`)
 	case err != nil:
 		return Host{}, err
+	case rule.Wildcard && !strings.Contains(rule.Name, "."):
+		return Host{}, fmt.Errorf("%.80q is a whole top-level domain; name each host", text)
 	case rule.Name == "" && !rule.Network.IsSingleIP():
 		return Host{}, fmt.Errorf("%.80q is a network; name each host", text)
 	case rule.Port == netrule.AnyPort:

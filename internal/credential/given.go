@@ -36,7 +36,7 @@ func (g Given) Parse(name, owner string) (*Credential, error) {
 	c.Allow, errs[3] = parseEach(g.Allow, ParseRule)
 	c.Ask, errs[4] = parseEach(g.Ask, ParseRule)
 	c.AskRefs, errs[5] = parseEach(g.AskRefs, ParseBranch)
-	return c, errors.Join(errs[:]...)
+	return c, errors.Join(CheckName(name), errors.Join(errs[:]...))
 }
 
 func parseEach[T any](texts []string, parse func(string) (T, error)) (all []T, err error) {

@@ -32,12 +32,14 @@ users = ["*"]
 network = "allowlist"
 allow_hosts = [%q]
 setup = "echo setting up; echo run >>~/runs; test -f ~/go-on && make"
-on_start = "touch started"
+on_start = "test -f built && touch started"
 `, host)
 	s.configure(template + `image = "dir:missing"`)
 	s.start()
 	create := "berth workspace create scratch-1 --template web --repo https://" + host + "/team/api.git"
-	s.ssh("mia", "shop", create+" --repo https://u:"+token+"@a.example/b").fails(1, "has a password")
+	for _, secret := range []string{"u:%zz", "ghp_0123"} {
+		s.ssh("mia", "shop", create+" --repo https://"+secret+"@"+host+"/b").fails(1, "has a password")
+	}
 	s.ssh("mia", "shop", create).fails(125, `step "start" failed`, "run the same command")
 	s.ssh("mia", "shop", "berth workspace create scratch-1").fails(1, "give --repo again")
 
@@ -60,6 +62,22 @@ on_start = "touch started"
 	s.ssh("mia", "scratch-1", "GIT_TERMINAL_PROMPT=0 git -C api fetch").fails(128)
 	s.recorded("event", "credential.remove", "credential", "TOKEN", "owner", "mia")
 	s.keptNoKey()
+}
+
+func TestAnAgentsSetupPassesItsPolicy(t *testing.T) {
+	t.Parallel()
+	s := serveSelf(t, `policy = "p"
+[policies.p]
+block = ["touch"]
+[templates.t]
+users = ["*"]
+setup = "printf 'all:\\n\\ttouch made' >Makefile; make"
+`)
+	s.ssh("coder", "shop", "berth workspace create shop --template t").fails(125, `step "setup" failed`, "blocks")
+	s.berth("workspace", "stop", "shop").ok()
+	s.ssh("mia", "shop", "test -e made").fails(1, "has not finished")
+	s.ssh("mia", "shop", "berth workspace create shop").ok()
+	s.ssh("mia", "shop", "test -e made").ok()
 }
 
 func TestTheExampleTemplatesLoad(t *testing.T) {

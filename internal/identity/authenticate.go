@@ -85,13 +85,21 @@ func (d *Directory) Authenticate(c Credential) (Grant, error) {
 	switch {
 	case d.trust.Revoked.Covers(c.Key):
 		denial = deny("revoked", "this key is revoked; ask an operator for another")
-	case d.Orphaned(grant.User):
+	case d.Orphaned(grant.User), grant.User.Dependent && !d.couldSignIn(d.users[grant.User.Owner], c.At):
 		denial = deny("revoked", "the access of %s was revoked with that of its owner; ask an operator", grant.User.Name)
 	case denial == nil:
 		return grant, nil
 	}
 	denial.User = grant.User.Name
 	return Grant{}, denial
+}
+
+// couldSignIn reports whether a user has a key that is neither revoked nor expired at a time, or might have a certificate.
+func (d *Directory) couldSignIn(user User, at time.Time) bool {
+	return len(d.trust.Authorities) > 0 || slices.ContainsFunc(user.Keys, func(key Key) bool {
+		t, err := parseOptions(key.Options)
+		return err == nil && !d.trust.Revoked.Covers(key.Public) && (t.expiry.IsZero() || !at.After(t.expiry))
+	})
 }
 
 // checkListed takes the first line for this key that allows the login.

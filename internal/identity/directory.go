@@ -23,7 +23,8 @@ type ConflictError struct {
 func (e *ConflictError) Error() string { return e.Problem }
 
 // Standing returns the stored users without the dependent agents whose owner is no longer a person here, or whose name or key the
-// configuration has since given away. So no member can hold up a change of the file, and no new user inherits an agent.
+// configuration has since given away. A key that a member has added yields to the configuration too.
+// So no member can hold up a change of the file, and no new user inherits an agent.
 func Standing(configured, stored []User) []User {
 	people, taken := map[string]bool{}, map[string]bool{}
 	for _, user := range slices.Concat(configured, stored) {
@@ -35,9 +36,16 @@ func Standing(configured, stored []User) []User {
 			taken[key.Fingerprint()] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(stored), func(u User) bool {
-		return u.Dependent && (!people[u.Owner] || taken[u.Name] || slices.ContainsFunc(u.Keys, func(key Key) bool { return taken[key.Fingerprint()] }))
-	})
+	isTaken := func(key Key) bool { return taken[key.Fingerprint()] }
+	var standing []User
+	for _, u := range stored {
+		if u.Dependent && (!people[u.Owner] || taken[u.Name] || slices.ContainsFunc(u.Keys, isTaken)) {
+			continue
+		}
+		u.Keys = slices.DeleteFunc(slices.Clone(u.Keys), func(key Key) bool { return isTaken(key) && slices.Contains(u.OwnKeys, key.Fingerprint()) })
+		standing = append(standing, u)
+	}
+	return standing
 }
 
 // NewDirectory joins the users of the configuration and those added by command.

@@ -62,6 +62,8 @@ type User struct {
 	Fallback bool `json:"fallback,omitempty"`
 	// Configured marks a user of the configuration file, whom no command can change.
 	Configured bool `json:"-"`
+	// OwnKeys are the fingerprints of the keys that a member has added for themselves.
+	OwnKeys []string `json:"own_keys,omitempty"`
 	// Dependent marks an agent that its owner made, which never has more than they have now.
 	Dependent bool `json:"dependent,omitempty"`
 

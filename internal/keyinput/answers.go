@@ -25,6 +25,8 @@ type Referee struct {
 	// settled is where in the output the latest question ends that was answered, and winner is who did that.
 	settled int64
 	winner  *Answers
+	// order is held from the judging of input that may have answers until it is sent.
+	order sync.Mutex
 }
 
 // question is one that a client was shown. end is a position in the output.
@@ -74,6 +76,16 @@ func (a *Answers) Show(output []byte, at int64, shared bool) {
 			a.note(asked(a.text), at+int64(n))
 		}
 	}
+}
+
+// InOrder calls pass, which judges input and sends it. While answers are expected, one client at a time does that.
+// Otherwise one's answer to a second question could overtake another's to the first.
+func (a *Answers) InOrder(pass func()) {
+	if a.expecting() {
+		a.referee.order.Lock()
+		defer a.referee.order.Unlock()
+	}
+	pass()
 }
 
 // isBehind reports whether another client, which may have left since, has answered a question after this position.

@@ -13,6 +13,8 @@ const (
 	// Errand is work that has no limit of its own, such as the making of a forward.
 	Errand       = "errand"
 	Installation = "installation"
+	// Creation is `workspace create`, of which a workspace has one at a time.
+	Creation = "creation"
 )
 
 // maxInstallations bounds the requests that wait for one workspace's package manager.
@@ -53,7 +55,9 @@ func (r *Run) checkLimits(kind string) error {
 	switch {
 	case kind == Installation && alike >= maxInstallations:
 		return problem.Failed("%d installations are under way in %s; wait for them", alike, name)
-	case kind == Installation, kind == Errand:
+	case kind == Creation && alike > 0:
+		return problem.Failed("another `berth workspace create` is at work on %s; wait for that", name)
+	case kind == Installation, kind == Errand, kind == Creation:
 	case r.sessions() >= cfg.Limits.Sessions:
 		return problem.Failed("%s already has %d sessions (limits.sessions); close one with `berth close ID`", name, r.sessions())
 	case kind == session.Terminal && alike >= cfg.Terminals.Limit:

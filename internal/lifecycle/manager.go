@@ -10,7 +10,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/berth-ssh/berth/internal/auditor"
 	"github.com/berth-ssh/berth/internal/backend"
@@ -49,7 +48,7 @@ type Hooks struct {
 	// Deleted, or Abandoned for one that was never made, is called before the name can be used again.
 	Deleted, Abandoned func(workspace string)
 	// StartTask starts `setup` or `on_start`. FindTask finds one that an earlier daemon started.
-	StartTask func(run *Run, name, command string, timeout time.Duration) (*session.Session, error)
+	StartTask Starter
 	FindTask  func(id string) (*session.Session, error)
 }
 

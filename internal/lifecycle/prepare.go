@@ -20,6 +20,8 @@ const setupTail = 4 << 10
 
 // preparation is what happens in a container before its first session: packages, `setup` and `on_start`.
 type preparation struct {
+	// starter starts `setup` for whoever gave `workspace create`. With nil, Hooks.StartTask does.
+	starter Starter
 	// held says that it leaves out `setup` and `on_start`, which wait for `workspace create`.
 	held bool
 	// setupKnown is closed once setup is set, which stays nil if there is none to run.
@@ -29,6 +31,9 @@ type preparation struct {
 	done    chan struct{}
 	problem string
 }
+
+// Starter starts a task in a run.
+type Starter func(run *Run, name, command string, timeout time.Duration) (*session.Session, error)
 
 // background runs work under a lease. If the run has ended, work finds that out by itself.
 func (r *Run) background(work func()) {
@@ -42,16 +47,17 @@ func (r *Run) background(work func()) {
 }
 
 // prepare begins the preparation, unless it has begun. An adopted container is prepared when it is first needed.
-func (r *Run) prepare() *preparation { return r.prepareAfter(nil) }
+func (r *Run) prepare() *preparation { return r.prepareAfter(nil, nil) }
 
 // prepareAfter begins a preparation in the place of last, unless another has.
-func (r *Run) prepareAfter(last *preparation) *preparation {
+func (r *Run) prepareAfter(last *preparation, starter Starter) *preparation {
 	var p *preparation
 	fresh := false
 	r.m.locked(func() {
 		fresh = r.prepared == last
 		if fresh {
-			r.prepared = &preparation{setupKnown: make(chan struct{}), done: make(chan struct{}), held: r.m.Config().Workspace(r.Workspace.Name).Setup.Held}
+			held := starter == nil && r.m.Config().Workspace(r.Workspace.Name).Setup.Held
+			r.prepared = &preparation{setupKnown: make(chan struct{}), done: make(chan struct{}), starter: starter, held: held}
 		}
 		p = r.prepared
 	})
@@ -66,19 +72,22 @@ func (r *Run) carryOut(p *preparation) {
 	r.AwaitPackages(context.Background(), nil)
 	if p.held {
 		close(p.setupKnown)
-		p.problem = fmt.Sprintf("`berth workspace create %s` has not come as far as the setup; if it failed, run it again", r.Workspace.Name)
+		p.problem = fmt.Sprintf("`berth workspace create %s` has not finished, so the setup is still to come; if it failed, run it again", r.Workspace.Name)
 		return
 	}
 	settings := r.m.Config().Workspace(r.Workspace.Name).Setup
-	p.problem = cmp.Or(r.runSetup(p, settings), r.runOnStart(settings))
+	p.problem = r.runSetup(p, settings)
+	if p.problem == "" || p.starter == nil { // or else the next attempt runs it, after a setup that has succeeded
+		p.problem = cmp.Or(p.problem, r.runOnStart(settings))
+	}
 	if p.problem != "" && r.ctx.Err() == nil {
 		r.m.Log.Warn("a workspace's setup or on_start failed", "workspace", r.Workspace.Name)
 	}
 }
 
-// SetUp is for `workspace create`, which has held the setup back or tries it again. It runs that now, unless it has
+// SetUp is for `workspace create`, which has held the setup back. It has starter run that now, unless it has
 // succeeded or is running, and passes its output to show. The error is for the user.
-func (r *Run) SetUp(ctx context.Context, show func(session.Reading) error) error {
+func (r *Run) SetUp(ctx context.Context, starter Starter, show func(session.Reading) error) error {
 	p := r.prepare()
 	if p.held {
 		if err := awaitSetup(ctx, p.done); err != nil {
@@ -86,8 +95,7 @@ func (r *Run) SetUp(ctx context.Context, show func(session.Reading) error) error
 		}
 	}
 	if isClosed(p.done) && p.problem != "" {
-		r.noteProgress(func(progress *state.Progress) { progress.SetupIn = time.Time{} })
-		p = r.prepareAfter(p)
+		p = r.prepareAfter(p, starter)
 	}
 	if err := awaitSetup(ctx, p.setupKnown); err != nil {
 		return err
@@ -115,7 +123,7 @@ func inDir(dir, command string) string {
 func (r *Run) runSetup(p *preparation, settings config.Setup) (failure string) {
 	name := r.Workspace.Name
 	var err error
-	p.setup, err = r.startSetup(settings)
+	p.setup, err = r.startSetup(settings, p.starter)
 	close(p.setupKnown)
 	if err != nil {
 		return fmt.Sprintf("the setup of %s did not run (%v); %s", name, err, retrySetup)
@@ -130,19 +138,33 @@ func (r *Run) runSetup(p *preparation, settings config.Setup) (failure string) {
 }
 
 // startSetup returns nil if there is none to run.
-func (r *Run) startSetup(settings config.Setup) (*session.Session, error) {
+func (r *Run) startSetup(settings config.Setup, starter Starter) (*session.Session, error) {
 	progress, started := r.m.look(r.Workspace).progress, r.Container.Started()
 	switch {
 	case progress.SetUp || settings.Once == "":
 		return nil, nil
-	case progress.SetupIn.Equal(started): // under an earlier daemon
-		return r.m.FindTask(progress.SetupTask)
+	case progress.SetupIn.Equal(started): // under an earlier daemon, or by an earlier `workspace create`
+		task, err := r.m.FindTask(progress.SetupTask)
+		if starter == nil || err == nil && !hasFailed(task) {
+			return task, err
+		}
 	}
-	task, err := r.m.StartTask(r, "setup", inDir(settings.Dir, settings.Once), cmp.Or(settings.Timeout, config.DefaultSetupTimeout))
+	if starter == nil {
+		starter = r.m.StartTask
+	}
+	task, err := starter(r, "setup", inDir(settings.Dir, settings.Once), cmp.Or(settings.Timeout, config.DefaultSetupTimeout))
 	if err == nil {
 		r.noteProgress(func(progress *state.Progress) { progress.SetupTask, progress.SetupIn = task.ID, started })
 	}
 	return task, err
+}
+
+func hasFailed(task *session.Session) bool {
+	if task.Running() == nil {
+		return false
+	}
+	outcome, err := task.Wait(context.Background())
+	return err != nil || outcome.Code() != 0
 }
 
 // runOnStart returns what went wrong, if anything. It does not wait for the task.

@@ -40,7 +40,7 @@ func (m *Manager) writeProgress(w *Workspace) error {
 func (m *Manager) noteStart(w *Workspace) error {
 	setup := m.Config().Workspace(w.Name).Setup
 	err := m.changeProgress(w, func(p *state.Progress) {
-		p.SetUp = p.SetUp || setup.Once == "" && !setup.Held
+		p.SetUp = p.SetUp || setup.Once == ""
 		p.Stopped, p.DeleteAfter = 0, setup.DeleteAfter
 		w.countdown.since = time.Time{}
 	})

@@ -44,7 +44,7 @@ func (m *Manager) AcquireUnprepared(ctx context.Context, name string, user ident
 	if err != nil {
 		return nil, err
 	}
-	return run.Lease(Errand)
+	return run.Lease(Creation)
 }
 
 func (m *Manager) preparedRun(ctx context.Context, name string, user identity.User, con *console.Console) (*Run, error) {

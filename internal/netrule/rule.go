@@ -51,7 +51,7 @@ func ParsePublic(given string) (string, error) {
 		return "", err
 	case r.Wildcard && !strings.Contains(r.Name, "."):
 		return "", fmt.Errorf("%.80q is a whole top-level domain; name a host", given)
-	case r.Name == HostName || r.Name == "" && !ScopeOf(r.Network.Addr(), nil).Public:
+	case r.Name == HostName || strings.HasSuffix(r.Name, ".localhost") || r.Name == "" && !ScopeOf(r.Network.Addr(), nil).Public:
 		return "", fmt.Errorf("%.80q is not public; only an operator can open it, with allow_hosts in the configuration", given)
 	case r.Name == "" && !r.Network.IsSingleIP():
 		return "", fmt.Errorf("%.80q is a network; name a host, or have an operator put it in allow_hosts", given)

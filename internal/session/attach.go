@@ -159,8 +159,12 @@ func (s *Session) forwardKeys(con *console.Console, who Typist, answers *keyinpu
 	buffer := make([]byte, 4<<10) // as much as a terminal takes
 	for {
 		n, err := readOrElse(con, buffer, filter.Holding(), flush)
-		keys, detach := filter.Take(buffer[:n])
-		send(keys)
+		var detach bool
+		answers.InOrder(func() {
+			var keys []byte
+			keys, detach = filter.Take(buffer[:n])
+			send(keys)
+		})
 		if detach {
 			leave(ErrDetached)
 			return

@@ -31,10 +31,12 @@ func (s *Server) relay(w http.ResponseWriter, r *http.Request, visit *access.Vis
 			dropOwnCookies(p.Out.Header)
 		},
 		ModifyResponse: func(answer *http.Response) error {
-			swapOrigin(answer.Header, inner, outer, "Location")
+			for _, host := range []string{"localhost", "127.0.0.1", "[::1]", "0.0.0.0"} {
+				swapOrigin(answer.Header, fmt.Sprintf("http://%s:%d", host, visit.Port), outer, "Location")
+			}
 			confineCookies(answer.Header)
 			answer.Header.Set("Origin-Agent-Cluster", "?1") // so that document.domain joins it to no other preview
-			answer.Header.Add("Cache-Control", "private")
+			keepPrivate(answer.Header)
 			answer.Header.Del("Clear-Site-Data") // which reaches the cookies of the whole domain
 			return nil
 		},
@@ -98,6 +100,15 @@ func swapOrigin(h http.Header, from, to string, fields ...string) {
 			h.Set(field, to+rest)
 		}
 	}
+}
+
+// keepPrivate keeps a proxy's cache from serving an answer to someone who has not signed in.
+func keepPrivate(h http.Header) {
+	directives := slices.DeleteFunc(strings.Split(strings.Join(h["Cache-Control"], ","), ","), func(directive string) bool {
+		name, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(directive)), "=")
+		return name == "" || name == "public" || name == "private" || name == "s-maxage"
+	})
+	h.Set("Cache-Control", strings.Join(append([]string{"private"}, directives...), ","))
 }
 
 // isOwnCookie takes NAME=VALUE. It covers those of every daemon, whose names differ in their port.

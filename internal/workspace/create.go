@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"path"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/berth-ssh/berth/internal/config"
@@ -18,6 +18,7 @@ import (
 	"github.com/berth-ssh/berth/internal/lifecycle"
 	"github.com/berth-ssh/berth/internal/names"
 	"github.com/berth-ssh/berth/internal/problem"
+	"github.com/berth-ssh/berth/internal/registry"
 	"github.com/berth-ssh/berth/internal/session"
 )
 
@@ -113,8 +114,7 @@ func (n creation) make(ctx context.Context) error {
 		if err := n.core.auditor.Audit(record, n.user.Role, "the new workspace"); err != nil {
 			return err
 		}
-		// The setup is held also without a repository, so that furnish can show it.
-		return n.core.access.Making(name, n.user, config.Choices{Template: n.Template, Cloning: n.Repo != "", Held: true}, true)
+		return n.core.access.Making(name, n.user, config.Choices{Template: n.Template, Cloning: n.Repo != "", Held: true})
 	})
 }
 
@@ -139,46 +139,63 @@ func (n creation) furnish(ctx context.Context) (step string, err error) {
 		_ = n.core.lifecycle.Stop(lease.Workspace, n.closing("could not give "+name+" its packages")) // only a start tries them again
 		return "packages", errors.New(lease.PackageProblem())
 	}
-	choices, _ := n.core.access.Settings().Unfinished(name)
-	if choices.Cloning {
-		choices.Clone, err = n.clone(ctx, lease.Run)
-		if err != nil {
+	if choices, _ := n.core.access.Settings().Unfinished(name); choices.Cloning {
+		if err := n.clone(ctx, lease.Run); err != nil {
 			return "clone", err
 		}
-	}
-	if err := n.core.access.NoteCloned(name, choices.Clone); err != nil {
-		return "clone", err
 	}
 	if n.core.Config().Workspace(name).Setup.Once != "" {
 		n.say("running the setup")
 	}
-	return "setup", lease.SetUp(ctx, n.show)
+	return "setup", lease.SetUp(ctx, func(run *lifecycle.Run, name, command string, timeout time.Duration) (*session.Session, error) {
+		e, err := n.startTask(ctx, run, Request{Name: name, Command: command, Timeout: timeout})
+		if err != nil {
+			return nil, err
+		}
+		return e.Session, nil
+	}, n.show)
 }
 
-// clone runs git as a task of the caller's, so that it has their credentials and passes their policy.
-// The repository gets its name only when it is whole.
-func (n creation) clone(ctx context.Context, run *lifecycle.Run) (dir string, err error) {
+// startTask starts a step as a task of the caller's, so that it has their credentials and passes their policy.
+func (n creation) startTask(ctx context.Context, run *lifecycle.Run, request Request) (*registry.Entry, error) {
+	request.Mode = Background
+	if n.user.Role == identity.Agent {
+		request.Timeout = min(request.Timeout, n.core.Config().Agents.TaskTimeout)
+	}
+	inRun := &Caller{Principal: n.Principal, core: n.core, run: run} // who does not wait for the preparation
+	return inRun.start(ctx, request, n.con)
+}
+
+// clone gives the repository its name only when it is whole.
+func (n creation) clone(ctx context.Context, run *lifecycle.Run) error {
+	const task = "clone"
 	name, _ := cloneName(n.Repo)
-	dir = path.Join(cmp.Or(n.user.Workdir, identity.Home), name)
+	dir := path.Join(cmp.Or(n.user.Workdir, identity.Home), name)
 	n.say("cloning into " + dir)
+	for _, e := range n.core.registry.Live() { // one that an interrupted attempt has left running
+		if e.Workspace == n.Workspace() && e.Name == task && e.User == n.Name() {
+			_, _ = e.Wait(ctx)
+		}
+	}
 	quote := func(word string) string { return judge.Quote([]string{word}, nil) }
-	partial := ".clone-" + session.NewID()
-	command := fmt.Sprintf("test -e %s/.git || { git clone -- %s %s && mv -T %[3]s %[1]s; }", quote(dir), quote(n.Repo), partial)
-	inRun := &Caller{Principal: n.Principal, core: n.core, run: run} // which does not wait for the preparation
-	e, err := inRun.start(ctx, Request{
-		Mode: Background, Name: "clone", Command: command, Env: map[string]string{"GIT_TERMINAL_PROMPT": "0"},
-		Timeout: min(cmp.Or(n.core.Config().Workspace(n.Workspace()).Setup.Timeout, config.DefaultSetupTimeout), n.core.Config().Agents.TaskTimeout),
-	}, n.con)
+	partial := fmt.Sprint(".clone-", run.Container.Started().Unix()) // the same in the next attempt, for which an approval may wait
+	e, err := n.startTask(ctx, run, Request{
+		Name: task, Env: map[string]string{"GIT_TERMINAL_PROMPT": "0"},
+		Command: fmt.Sprintf("test -e %s/.git || { git clone -- %s %s && mv -T %[3]s %[1]s; }", quote(dir), quote(n.Repo), partial),
+		Timeout: cmp.Or(n.core.Config().Workspace(n.Workspace()).Setup.Timeout, config.DefaultSetupTimeout),
+	})
 	if err != nil {
-		return "", err
+		return err
 	}
 	h := &Handle{e.Info, e, n.Caller}
 	_ = h.Follow(ctx, session.Query{Plain: true}, n.show) // the wait below says why not
-	outcome, err := e.Wait(ctx)
-	if err == nil && outcome.Code() != 0 {
-		err = fmt.Errorf("git %s; see `berth read %s`, and check the URL, `berth network denied` and `berth credential list`", outcome.Summary(), e.ID)
+	switch outcome, err := e.Wait(ctx); {
+	case err != nil:
+		return err
+	case outcome.Code() != 0:
+		return fmt.Errorf("git %s; see `berth read %s`, and check the URL, `berth network denied` and `berth credential list`", outcome.Summary(), e.ID)
 	}
-	return dir, err
+	return n.core.access.NoteCloned(n.Workspace(), dir)
 }
 
 // cloneName checks a repository's URL, and returns the name that git would give its clone. No error repeats the URL.
@@ -186,10 +203,11 @@ func cloneName(repo string) (string, error) {
 	if len(repo) > maxRepo || strings.HasPrefix(repo, "-") || strings.ContainsFunc(repo, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }) {
 		return "", errors.New("the repository is not a URL such as https://git.example.com/team/api.git")
 	}
-	if u, err := url.Parse(repo); err == nil && u.User != nil {
-		if _, hasPassword := u.User.Password(); hasPassword {
-			return "", errors.New("the repository's URL has a password, which the workspace would keep; leave it out, and give it with `berth credential set`")
-		}
+	scheme, rest, _ := strings.Cut(repo, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	if user, _, hasUser := strings.Cut(authority, "@"); hasUser && (strings.Contains(user, ":") || strings.HasPrefix(strings.ToLower(scheme), "http")) {
+		return "", errors.New("the repository's URL has a password or a token before its @, which the workspace would keep; " +
+			"leave all that out, and give it with `berth credential set`")
 	}
 	name := strings.TrimRight(strings.TrimSuffix(strings.TrimRight(repo, "/"), ".git"), "/")
 	name = name[strings.LastIndexAny(name, "/:")+1:]

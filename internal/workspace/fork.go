@@ -8,7 +8,6 @@ import (
 
 	"github.com/docker/go-units"
 
-	"github.com/berth-ssh/berth/internal/access"
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/checkpoint"
 	"github.com/berth-ssh/berth/internal/config"
@@ -31,20 +30,20 @@ func (c *Caller) Fork(ctx context.Context, source, name, at string, con *console
 	}
 	user, err := c.User()
 	if err == nil {
-		err = access.MayUse(user, name)
+		err = c.core.access.Settings().MayName(user, name)
 	}
 	if err != nil {
 		return lifecycle.Status{}, err
 	}
 	record := c.At(name).Record("workspace.fork", user.Role)
 	record.Source, record.Checkpoint = from.Name, c.core.checkpointID(from.Name, at)
-	choices := c.core.access.Settings().ForkChoices(user, from.Name, name)
+	choices := c.core.access.Settings().ForkChoices(user, from.Name)
 	record.Template = choices.Template
 	err = c.core.lifecycle.Fork(ctx, name, user, func(ctx context.Context, w backend.Workspace) error {
 		if err := c.core.auditor.Audit(record, user.Role, "the fork"); err != nil {
 			return err
 		}
-		if err := c.core.access.Making(name, user, choices, false); err != nil {
+		if err := c.core.access.Making(name, user, choices); err != nil {
 			return err
 		}
 		if err := c.At(from.Name).copyTo(ctx, w, at, con); err != nil {

@@ -52,7 +52,7 @@ func (c *Core) mayMake(user identity.User, creators map[string]string) error {
 }
 
 func (c *Core) making(name string, user identity.User) error {
-	return c.access.Making(name, user, config.Choices{}, false)
+	return c.access.Making(name, user, config.Choices{})
 }
 
 func (c *Core) hostAllowed(workspace string) { _ = c.lifecycle.ApplyNetwork(workspace) } // logged there

@@ -84,14 +84,17 @@ func (c *Caller) ShareWorkspace(name, user string, shared bool) error {
 
 // asMaker is manage for what needs the workspace's maker or an operator.
 func (c *Caller) asMaker(verb, name string) (*lifecycle.Workspace, error) {
-	if _, err := c.SelfServe(identity.Member, verb+" a workspace"); err != nil {
+	name, err := names.Parse(name)
+	if err != nil {
 		return nil, err
 	}
-	w, err := c.manage(identity.Member, verb+" a workspace", name)
-	if err == nil {
-		_, err = c.AsMaker(w.Name, verb)
+	if _, err := c.AsMaker(name, verb); err != nil {
+		return nil, err
 	}
-	return w, err
+	if w := c.core.lifecycle.Find(name); w != nil {
+		return w, nil
+	}
+	return nil, lifecycle.NoWorkspace(name)
 }
 
 // ensureMade is for a change to the settings of the caller's workspace, which its making would undo.
