@@ -83,6 +83,8 @@ func (a *Account) Kit(user string) (Kit, error) {
 		for _, host := range c.Hosts {
 			// git takes the first helper's answer. The helper is the shell's builtins alone.
 			kit.git += fmt.Sprintf(` 'credential.https://%s.helper=!f() { echo username=%s; echo password=%s; }; f'`, host, c.Username, placeholder)
+			// Over HTTP/2, git 2.39 with curl 7.88 can hang at the end of a large push that has had to wait.
+			kit.git += fmt.Sprintf(` 'http.https://%s.version=HTTP/1.1'`, host)
 		}
 	}
 	return kit, nil
