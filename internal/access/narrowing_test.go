@@ -74,12 +74,13 @@ func (w *world) has(person, place string) bool {
 
 func (w *world) operatorsStep() {
 	host, person := w.Core.Host(), pick(w, people)
-	switch _, known := w.grants[person]; {
+	_, known := w.grants[person]
+	switch roll := w.IntN(12); {
 	case !known:
 		w.grants[person] = []string{pick(w, patterns)}
 		w.AddUser(person, identity.Member, w.grants[person]...)
 		w.Must(host.SetUser(person, access.UserEdit{MaxWorkspaces: new(2)}))
-	case w.IntN(12) == 0:
+	case roll == 0:
 		w.Must(host.RemoveUser(person))
 		delete(w.grants, person)
 		for _, place := range places {
@@ -93,13 +94,13 @@ func (w *world) operatorsStep() {
 				delete(w.owners, agent)
 			}
 		}
-	case w.IntN(6) == 0:
+	case roll < 3:
 		w.trusted = person
 		w.Reload(wideConfig + fmt.Sprintf("users = [%q]", person))
-	case w.IntN(6) == 0:
+	case roll < 5:
 		w.Restart()
 	default:
-		w.grants[person] = []string{pick(w, patterns)}
+		w.grants[person] = []string{pick(w, patterns), pick(w, patterns)}
 		w.Must(host.SetUser(person, access.UserEdit{Workspaces: new(w.grants[person]), Forwarding: new(w.IntN(2) == 0)}))
 	}
 	w.Log("an operator has changed", person, w.grants, w.trusted)
@@ -120,6 +121,9 @@ func (w *world) membersStep() {
 	}
 	if w.makers[place] != "" && w.IntN(2) == 0 { // or few commands would be accepted
 		user, person = w.makers[place], w.makers[place]
+	}
+	if w.has(person, place) && w.IntN(2) == 0 {
+		edit.Grant = []string{place}
 	}
 	mayManage := w.makers[place] == user && w.granted(user, place)
 	switch w.IntN(8) {
