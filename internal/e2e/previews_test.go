@@ -93,3 +93,35 @@ func TestVitesHotReloadThroughAPreview(t *testing.T) {
 	b.ssh("mia", "shop", "berth preview remove "+preview.text("id")).ok()
 	b.do("await page.lost")
 }
+
+func TestAPreviewUnderANameOfItsOwn(t *testing.T) {
+	t.Parallel()
+	s := prepare(t, "")
+	sh(t, `cd "$1"; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out web.pem -subj /CN=web \
+		-addext 'subjectAltName=DNS:berth.example.com,DNS:*.preview.example.net' 2>/dev/null`, s.dir)
+	const web = "[web]\nlisten = '127.0.0.1:2280'\nurl = 'https://berth.example.com'\ntls_cert = 'web.pem'\ntls_key = 'key.pem'\n"
+	onlyLoopback(t)
+	s.configure(selfServing + web)
+	s.start()
+	s.ssh("mia", "shop", "berth preview add 8000").fails(1, `previews = "*.preview.example.com"`)
+	s.configure(selfServing + web + "previews = '*.Preview.example.net'")
+	s.crash()
+
+	run(t, withInput(s.client("mia", "shop", "cat >app.js"), echoApp)).ok()
+	s.ssh("mia", "shop", "berth run --background -- node app.js").ok()
+	link := s.ssh("coder", "shop", "berth preview add 8000").ok()
+	contains(t, link, "https://", ".preview.example.net/")
+	get := func(address string) string {
+		return sh(t, `cd "$1"; curl -sSL -b jar -c jar --cacert web.pem --connect-to ::127.0.0.1:2280 -w ' %{http_code}' "$2"`, s.dir, address)
+	}
+	contains(t, get(link), "sign in first", " 401")
+	get(s.ssh("mia", "shop", "berth web").ok())
+	var page string
+	eventually(t, "the app", func() bool {
+		page = get(link + "a?b")
+		return strings.HasSuffix(page, " 200")
+	})
+	contains(t, page, "/a?b", `"host":"localhost:8000"`)
+	equal(t, "the app saw a cookie of berth's", strings.Contains(page, "berth-"), false)
+	contains(t, readFile(t, s.path("jar")), "__Host-berth-2280-preview")
+}
