@@ -104,7 +104,9 @@ func TestUndoTakesBackOneCommandAndNoMore(t *testing.T) {
 
 func TestChangesDuringALookAreInTheNext(t *testing.T) {
 	forSeeds(t, func(t *testing.T, c *changer) {
+		// Names change during a look, so it is told of no mapping. None may then outlast one, since writes through it change no times.
 		c.tree.Mapped = nil
+		c.unmap()
 		look := c.look(command("bot", "s"))
 		// An ordinary user's look lends rights for a moment, so modes may change only between looks.
 		look.Progress = func(int, int64) {
@@ -114,9 +116,9 @@ func TestChangesDuringALookAreInTheNext(t *testing.T) {
 		}
 		for range 4 {
 			c.change(10)
+			c.unmap()
 			must(t, c.live.Take(t.Context(), look))
 		}
-		c.unmap()
 		c.export(c.add("").ID).wantCopyOf(t, "the export", c.list())
 	})
 }
