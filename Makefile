@@ -1,6 +1,6 @@
 # Each target installs what it needs, through .ci/setup. It uses sudo if you may; `make run SUDO=` runs berth as you.
 
-export PATH := $(CURDIR)/bin/go/bin:$(CURDIR)/bin/clients/registry/usr/bin:$(PATH):/usr/local/go/bin:/usr/sbin
+export PATH := $(CURDIR)/bin/go/bin:$(CURDIR)/bin/clients/registry/usr/bin:$(CURDIR)/bin/clients/nginx/usr/sbin:$(PATH):/usr/local/go/bin:/usr/sbin
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null | sed 's/^v//')
 # The tags only spare the static link its warnings; a plain `go build` gives the same protections.
@@ -101,7 +101,8 @@ dist: build
 
 lint: bin/golangci-lint-$(GOLANGCI_LINT) $(NODE_MODULES)
 	env go vet -tags clients,load,dist ./...
-	$< run
+	@# Its cache holds paths, so one that checkouts share would report another's files.
+	env GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" $< run
 	cd $(UI) && npm run --silent lint
 
 bin/golangci-lint-$(GOLANGCI_LINT):
