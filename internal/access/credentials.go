@@ -74,6 +74,34 @@ func (p *Principal) CredentialOwner(name string) (string, error) {
 	return name, err
 }
 
+// CredentialStatus is one of a user's own credentials, without its value.
+type CredentialStatus struct {
+	Name  string   `json:"name"`
+	Hosts []string `json:"hosts"`
+	// Source is "config" or "command".
+	Source string `json:"source"`
+}
+
+// OwnCredentials lists those of a user, or with "" of the principal, by name.
+func (p *Principal) OwnCredentials(owner string) (rows []CredentialStatus, err error) {
+	owner, err = p.CredentialOwner(owner)
+	if err != nil {
+		return nil, err
+	}
+	s := p.access.Settings()
+	for _, c := range firstOfEachName(s.Config.UserCredentials[owner]) {
+		row := CredentialStatus{Name: c.Name, Source: "command"}
+		if s.file.UserCredentials[owner][c.Name] != nil {
+			row.Source = "config"
+		}
+		for _, host := range c.Hosts {
+			row.Hosts = append(row.Hosts, host.String())
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
+
 // SetCredential gives a user, or with "" the principal, a credential for themselves and their agents.
 func (p *Principal) SetCredential(owner, name string, given credential.Given) error {
 	return p.changeCredential("credential.set", owner, name, func(owner string, others []ownCredential, _ bool) ([]ownCredential, error) {

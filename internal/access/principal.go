@@ -6,13 +6,14 @@ import (
 
 	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/names"
 	"github.com/berth-ssh/berth/internal/problem"
 )
 
 // No user can have these names.
 const (
 	// HostUser stands for whoever reaches admin.sock, and for berth itself.
-	HostUser = "@host"
+	HostUser = names.Host
 	// insideUser stands for a process in a workspace.
 	insideUser = "@workspace"
 )

@@ -40,6 +40,17 @@ func (l *links) take(code string) (link token, ok bool) {
 	return link, !link.expired()
 }
 
+// LinkUser returns whom a link would sign in, or "". It does not use the link up.
+func (a *Access) LinkUser(code string) string {
+	l := &a.links
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := indexOfSecret(l.all, BrowserToken, code); i >= 0 && !l.all[i].expired() {
+		return l.all[i].User
+	}
+	return ""
+}
+
 func (l *links) drop(matches func(token) bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

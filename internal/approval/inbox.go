@@ -59,6 +59,7 @@ type Inbox struct {
 	// unclaimed is signalled when a claim ends.
 	unclaimed sync.Cond
 	entries   []*entry // oldest first
+	ended     []EndedError
 	changed   chan struct{}
 	timer     *time.Timer
 	closed    bool
@@ -166,7 +167,7 @@ func (in *Inbox) commit(e *entry, answer *Answer) {
 		e.Approver, e.Denial, e.fresh = e.change.record.Approver, e.change.record.Denial, false
 	}
 	for i := 0; answer != nil && i < len(e.tickets); i++ {
-		if e.Kind != Input && answer.How == Granted && i < len(e.tickets)-1 {
+		if (e.Kind == Approval || e.Kind == HTTP) && answer.How == Granted && i < len(e.tickets)-1 {
 			e.tickets[i].answer <- Answer{How: Taken, By: answer.By}
 		} else {
 			e.tickets[i].answer <- *answer
@@ -174,6 +175,7 @@ func (in *Inbox) commit(e *entry, answer *Answer) {
 	}
 	if answer != nil {
 		e.tickets = nil
+		in.noteEnd(e.Request, *answer)
 	}
 	close(in.changed)
 	in.changed = make(chan struct{})

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth-ssh/berth/internal/credential"
+	"github.com/berth-ssh/berth/internal/session"
 )
 
 // Kinds of request.
@@ -29,14 +30,27 @@ const (
 	Taken = "taken"
 )
 
-// Requested is the event of a new request. The others are the ends, but for Taken.
-const Requested = "requested"
+// The events of a request, besides its ends. Taken is no event.
+const (
+	Requested = "requested"
+	// Remembered follows an approval that has added rules.
+	Remembered = "remembered"
+)
 
 // Errors of an Inbox.
 var (
 	ErrUnknown = errors.New("no such request")
 	ErrFull    = errors.New("too many open requests")
 )
+
+// EndedError is for a request that has lately been answered, or has ended in another way. It is an ErrUnknown.
+type EndedError struct {
+	Request
+	Answer
+}
+
+func (e *EndedError) Error() string { return "request " + e.ID + " has ended" }
+func (e *EndedError) Unwrap() error { return ErrUnknown }
 
 // Request is a row of `berth inbox`.
 type Request struct {
@@ -75,6 +89,8 @@ type Record struct {
 	Approver string `json:"approver,omitempty"`
 	// Denial is set if that answer is no. It is the reason that they gave.
 	Denial string `json:"denial,omitempty"`
+	// Reader is what an Input is for.
+	Reader session.Reader `json:"reader,omitzero"`
 }
 
 // kept is the answer that waits for its command.

@@ -133,6 +133,9 @@ func (in *Inbox) Grant(id, by string, accept func(Request) ([]Rule, error)) (use
 		return false, err
 	}
 	in.report(Granted, asked, by)
+	if len(next.rules) > 0 {
+		in.report(Remembered, asked, by)
+	}
 	in.commit(e, &Answer{How: Granted, By: by})
 	return used, nil
 }

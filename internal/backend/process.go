@@ -113,6 +113,8 @@ type Process interface {
 	// Modes returns how the terminal now treats its input.
 	Modes() (echo, canonical bool, err error)
 	Foreground() Foreground
+	// Reader returns an ID that stays the same for as long as the same programs would get what is typed.
+	Reader() string
 
 	// Drain makes the output end after what has been written so far, even if some process holds it open.
 	Drain()

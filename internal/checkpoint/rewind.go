@@ -168,7 +168,7 @@ func (w *rewinding) matters(i int) bool {
 
 func (w *rewinding) prepareUndo() error {
 	op := w.op
-	if last := len(op.points) - 1; last >= 0 && op.points[last].StateRemoved && op.points[last].Files == 0 && len(w.Paths) == 0 && w.Since.IsZero() && w.Session == "" {
+	if last := len(op.points) - 1; last >= 0 && op.points[last].StateRemoved && op.points[last].Files == 0 && len(w.Paths) == 0 && w.onlyLatest() {
 		return refuse("the latest command removed only an agent program's own state or a history, which comes back if --path names it, " +
 			"as in `berth undo --path .claude`; for earlier commands, use --since or --session")
 	}

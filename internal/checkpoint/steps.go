@@ -18,6 +18,23 @@ type Selection struct {
 	Since   time.Time
 	// User is an agent, or an agent's program.
 	User string
+	// After and Through are checkpoints. Only the steps between them count.
+	After, Through string
+}
+
+// onlyLatest reports whether it picks one command.
+func (s Selection) onlyLatest() bool { return s == Selection{User: s.User} }
+
+// span returns the indexes of After and Through, or those of the ends where one is not given.
+func (s Selection) span(points []point) (after, through int, err error) {
+	after, through = -1, len(points)-1
+	if s.After != "" {
+		after, err = index(points, s.After)
+	}
+	if err == nil && s.Through != "" {
+		through, err = index(points, s.Through)
+	}
+	return after, through, err
 }
 
 func (s Selection) has(a Author) bool {
@@ -38,12 +55,16 @@ type steps struct {
 // steps leaves out those that have been undone, unless withUndone is set, and those whose index matters rejects.
 // own is whose latest command is preferred.
 func (h history) steps(s Selection, own string, withUndone bool, matters func(int) bool) (picked steps, err error) {
+	after, through, err := s.span(h.points)
+	if err != nil {
+		return picked, err
+	}
 	counts := func(i int) bool {
 		p := h.points[i]
-		return p.byAgent() && (withUndone || p.Undone.IsZero()) && !p.Since.Before(s.Since) && matters(i)
+		return after < i && i <= through && p.byAgent() && (withUndone || p.Undone.IsZero()) && !p.Since.Before(s.Since) && matters(i)
 	}
 	has := s.has
-	if s.Session == "" && s.Since.IsZero() {
+	if s.onlyLatest() {
 		latest := h.latest(counts, func(a Author) bool { return s.has(a) && a.User == own })
 		if !latest.Agent {
 			latest = h.latest(counts, s.has)
@@ -55,7 +76,7 @@ func (h history) steps(s Selection, own string, withUndone bool, matters func(in
 			continue
 		}
 		if i == 0 {
-			if withUndone || s.Session == "" && s.Since.IsZero() && i < len(h.points)-1 {
+			if withUndone || s.onlyLatest() && i < len(h.points)-1 {
 				continue
 			}
 			return picked, refuse("the checkpoint from before %s's command in the session %s has gone; "+

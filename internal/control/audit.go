@@ -14,19 +14,32 @@ import (
 	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/state"
+	"github.com/berth-ssh/berth/internal/trail"
+	"github.com/berth-ssh/berth/internal/workspace"
 )
 
 func (in *invocation) auditCommand() *cobra.Command {
 	var follow bool
-	var user, head string
+	var filter trail.Filter
+	var since, until, head string
 	show := &cobra.Command{
 		Use: "show", Short: "Print the audit trail, oldest first", Args: exactly(0),
 		Example: `  berth audit show --follow
-  berth audit show --workspace shop --user coder --json`,
-		RunE: in.onTrail(func(c *cobra.Command, dir string) error { return in.showTrail(c, dir, follow, strings.ToLower(user)) }),
+  berth audit show --workspace shop --user coder --since 12h --json`,
+		RunE: in.onTrail(func(c *cobra.Command, dir string) error {
+			if err := parseSpan(since, until, &filter.Since, &filter.Until); err != nil {
+				return err
+			}
+			return in.showTrail(c, dir, follow, filter)
+		}),
 	}
 	show.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing new records")
-	show.Flags().StringVar(&user, "user", "", "print only the records of the user `NAME`")
+	show.Flags().StringVar(&filter.User, "user", "", "print only the records of the user `NAME`")
+	show.Flags().StringVar(&filter.Session, "session", "", "print only the records of the session `ID`")
+	show.Flags().StringVar(&filter.Request, "request", "", "print only the records of the request `ID`, and the session that it let start")
+	show.Flags().StringVar(&since, "since", "", "print only from `TIME` on: a duration such as 12h, a date, or an RFC 3339 time")
+	show.Flags().StringVar(&until, "until", "", "print only up to `TIME`")
+	show.MarkFlagsMutuallyExclusive("follow", "until")
 
 	verify := &cobra.Command{
 		Use: "verify", Short: "Check that no record was edited, removed or moved", Args: exactly(0),
@@ -38,7 +51,34 @@ On damage, this names the first bad record and exits 1.`,
 		RunE: in.onTrail(func(c *cobra.Command, dir string) error { return in.verifyTrail(c, dir, head) }),
 	}
 	verify.Flags().StringVar(&head, "head", "", "require a record with this `HASH`, from an earlier run")
-	return group("audit", "Read and verify the audit trail; this needs no daemon", show.Example, show, verify)
+	return group("audit", "Read and verify the audit trail; this needs no daemon", show.Example, show, in.whoCommand(), verify)
+}
+
+func (in *invocation) whoCommand() *cobra.Command {
+	var at string
+	c := &cobra.Command{
+		Use: "who --at TIME", Short: "List the sessions that were open at a moment", Args: exactly(0),
+		Example: `  berth audit who --at 2026-01-31T03:00:00+01:00 --workspace shop
+  berth audit who --at 2h --json`,
+		PreRunE: func(c *cobra.Command, _ []string) error { return notEmpty(c, "at") },
+		RunE: in.onTrail(func(c *cobra.Command, dir string) error {
+			moment, badTime := workspace.ParseSince(at)
+			name, badName := in.picked()
+			if err := cmp.Or(badTime, badName); err != nil {
+				return err
+			}
+			rows, err := trail.Who(c.Context(), dir, moment, name)
+			if err != nil {
+				return err
+			}
+			return table(in, rows, "USER WORKSPACE SESSION KIND OPENED CLOSED REASON ATTACHED", func(p trail.Presence) []string {
+				return []string{p.User, p.Workspace, p.Session, p.Kind, timeCell(p.Opened), timeCell(p.Closed), p.Reason, strings.Join(p.Attached, ",")}
+			})
+		}),
+	}
+	c.Flags().StringVar(&at, "at", "", "at `TIME`: a duration ago such as 2h, a date and time in UTC, or an RFC 3339 time")
+	_ = c.MarkFlagRequired("at")
+	return c
 }
 
 // onTrail reads the files directly on the host, and needs an operator over SSH.
@@ -60,8 +100,8 @@ func (in *invocation) onTrail(run func(c *cobra.Command, dir string) error) runn
 	})
 }
 
-func (in *invocation) showTrail(c *cobra.Command, dir string, follow bool, user string) error {
-	workspace, err := in.picked()
+func (in *invocation) showTrail(c *cobra.Command, dir string, follow bool, filter trail.Filter) (err error) {
+	filter.Workspace, err = in.picked()
 	if err != nil {
 		return err
 	}
@@ -70,7 +110,7 @@ func (in *invocation) showTrail(c *cobra.Command, dir string, follow bool, user 
 		switch {
 		case json.Unmarshal(line, &r) != nil:
 			_, err = fmt.Fprintln(in.stderr, "berth: passed over a damaged line; see `berth audit verify`")
-		case r.Workspace != cmp.Or(workspace, r.Workspace) || r.User != cmp.Or(user, r.User) && r.By != user:
+		case !filter.Matches(r):
 		case in.json:
 			_, err = fmt.Fprintf(in.stdout, "%s\n", line)
 		default:
@@ -90,6 +130,7 @@ func describe(r audit.Record) string {
 	for _, field := range [][2]string{
 		{"user", r.User}, {"workspace", r.Workspace}, {"session", r.Session}, {"kind", r.Kind}, {"remote", r.Remote},
 		{"reason", r.Reason}, {"exit", exit}, {"signal", r.Signal}, {"family", r.Family}, {"rule", r.Rule}, {"by", r.By},
+		{"request", r.Request}, {"approver", r.Approver},
 		{"count", fmt.Sprint(r.Count)}, {"through", fmt.Sprint(r.Through)},
 	} {
 		if name, value := field[0], field[1]; value != "" && (value != "0" || name != "count" && name != "through") {

@@ -13,10 +13,11 @@ import (
 )
 
 func (in *invocation) historyCommand() *cobra.Command {
-	var user, since string
+	q := journal.Query{Limit: math.MaxInt}
+	var since, until string
 	var digest bool
 	c := &cobra.Command{
-		Use: "history [--user NAME] [--since TIME] [--digest]", Short: "List the commands in a workspace's journal", Args: exactly(0),
+		Use: "history [--user NAME] [--since TIME] [--until TIME] [--search TEXT] [--failed] [--digest]", Short: "List the commands in a workspace's journal", Args: exactly(0),
 		Long: `List the commands in a workspace's journal, oldest first. --json adds the end of each one's output.
 A command marked ~ was reconstructed from the keys that were typed.`,
 		Example: `  ssh shop@berth berth history --user coder --since 12h
@@ -29,23 +30,35 @@ A command marked ~ was reconstructed from the keys that were typed.`,
 				}
 				return in.print(map[string]any{"text": text, "untrusted": true}, "%s", text)
 			}
-			from, err := workspace.ParseSince(since)
-			if err != nil {
+			if err := parseSpan(since, until, &q.Since, &q.Until); err != nil {
 				return err
 			}
-			entries, err := caller.History(user, from, math.MaxInt)
+			entries, _, err := caller.History(q)
 			if err != nil {
 				return err
 			}
 			return table(in, entries, "TIME USER BY RESULT TOOK DIRECTORY COMMAND", historyCells)
 		}),
 	}
-	c.Flags().StringVar(&user, "user", "", "list only what the user or agent's program `NAME` ran")
+	c.Flags().StringVar(&q.User, "user", "", "list only what the user or agent's program `NAME` ran")
 	c.Flags().StringVar(&since, "since", "", "list only from `TIME` on: a duration such as 12h, a date, or an RFC 3339 time")
+	c.Flags().StringVar(&until, "until", "", "list only up to `TIME`")
+	c.Flags().StringVar(&q.Text, "search", "", "list only the commands that have `TEXT`, in any letter case")
+	c.Flags().BoolVar(&q.Failed, "failed", false, "list only what failed or was refused")
 	c.Flags().BoolVar(&digest, "digest", false, "print what is new to you, in at most 1,200 characters")
-	c.MarkFlagsMutuallyExclusive("digest", "user")
-	c.MarkFlagsMutuallyExclusive("digest", "since")
+	for _, filter := range []string{"user", "since", "until", "search", "failed"} {
+		c.MarkFlagsMutuallyExclusive("digest", filter)
+	}
 	return c
+}
+
+// parseSpan reads --since and --until.
+func parseSpan(since, until string, from, to *time.Time) (err error) {
+	*from, err = workspace.ParseSince(since)
+	if err == nil {
+		*to, err = workspace.ParseSince(until)
+	}
+	return err
 }
 
 func historyCells(e journal.Entry) []string {

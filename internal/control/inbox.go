@@ -148,7 +148,7 @@ func (in *invocation) answerCommand() *cobra.Command {
 				return err
 			}
 			if in.console.Terminal() != nil {
-				return in.askAndAnswer(c.Context(), r)
+				return in.askAndAnswer(c.Context(), r.Request)
 			}
 			line, err := in.readAll(c, judge.MaxAnswer+3)
 			if err != nil {

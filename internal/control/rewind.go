@@ -24,6 +24,9 @@ If one of those files has changed again since, it changes nothing and exits 1.`,
 		RunE: in.inWorkspace(func(c *cobra.Command, caller *workspace.Caller, _ []string) error { return in.rewind(c, caller, r) }),
 	}
 	commandFlags(c, &r.Commands, &r.Paths)
+	c.Flags().StringVar(&r.From, "from", "", "only the commands after `CHECKPOINT`")
+	c.Flags().StringVar(&r.To, "to", "", "only the commands up to `CHECKPOINT`")
+	c.PreRunE = func(c *cobra.Command, _ []string) error { return notEmpty(c, "since", "session", "user", "from", "to") }
 	c.Flags().BoolVar(&r.DryRun, "dry-run", false, "only list what it would change")
 	c.Flags().BoolVar(&r.Force, "force", false, "also overwrite later changes to the same files")
 	return c

@@ -63,7 +63,7 @@ func (w *watcher) show(requests []approval.Request) error {
 	}
 	maps.DeleteFunc(w.shown, func(id string, _ bool) bool { return !open(id) })
 	if w.current != nil && !open(w.current.ID) {
-		fmt.Fprintf(w.stdout, "%s no longer waits\n\n", w.current.ID)
+		fmt.Fprintf(w.stdout, "%s no longer waits: %v\n\n", w.current.ID, w.caller.Inbox().WhyNotOpen(w.current.ID))
 		w.current, w.ready = nil, time.Now().Add(settleTime)
 	}
 	for _, r := range requests {

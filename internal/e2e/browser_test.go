@@ -25,15 +25,17 @@ const (
 // browser is Chromium, signed in to a daemon of its own. ui/drive.js runs what it is sent.
 type browser struct {
 	*server
+	origin string
 	driver *process
 	input  io.WriteCloser
 }
 
-func browse(t *testing.T, user, config string) *browser {
+// needBrowser returns a browser's path, and gives the test a network of its own.
+func needBrowser(t *testing.T, name string) string {
 	t.Helper()
 	needBinary(t)
 	t.Parallel()
-	chromium, err := exec.LookPath("chromium")
+	program, err := exec.LookPath(name)
 	for _, path := range []string{uiDir + "/node_modules/playwright-core", "../web/dist/app.js"} {
 		if err == nil {
 			_, err = os.Stat(path)
@@ -43,18 +45,29 @@ func browse(t *testing.T, user, config string) *browser {
 		t.Skipf("%v; run `make test`", err)
 	}
 	must(t, err)
-
 	onlyLoopback(t)
-	b := &browser{server: serve(t, config+"[web]\nlisten = \"127.0.0.1:2280\"\n")}
+	return program
+}
+
+func browse(t *testing.T, user, config string) *browser {
+	t.Helper()
+	chromium := needBrowser(t, "chromium")
+	return serve(t, config+"[web]\nlisten = \"127.0.0.1:2280\"\n").browser(chromium, user, dashboardAt)
+}
+
+func (s *server) browser(chromium, user, origin string) *browser {
+	s.t.Helper()
+	b := &browser{server: s, origin: origin}
 	cmd := exec.Command("node", filepath.Join(uiDir, "drive.js"), chromium)
+	var err error
 	b.input, err = cmd.StdinPipe()
-	must(t, err)
-	b.driver = launch(t, cmd)
-	t.Cleanup(func() {
+	must(s.t, err)
+	b.driver = launch(s.t, cmd)
+	s.t.Cleanup(func() {
 		b.input.Close()
 		b.driver.wait()
 	})
-	b.do("await page.goto(args[0])", b.ssh(user, "shop", "berth web").ok())
+	b.open(b.ssh(user, "shop", "berth web").ok())
 	return b
 }
 
@@ -87,7 +100,7 @@ func (b *browser) do(code string, args ...any) string {
 
 func (b *browser) visit(path string) {
 	b.t.Helper()
-	b.do("await page.goto(args[0])", dashboardAt+path)
+	b.do("await page.goto(args[0])", b.origin+path)
 }
 
 // click takes the start of a name.
@@ -100,6 +113,23 @@ func (b *browser) click(role, name string) {
 func (b *browser) see(selector, text string) {
 	b.t.Helper()
 	b.do("await page.locator(args[0], { hasText: args[1] }).filter({ visible: true }).first().waitFor()", selector, text)
+}
+
+// fill takes the starts of labels, each followed by a text.
+func (b *browser) fill(pairs ...string) {
+	b.t.Helper()
+	b.do("for (let i = 0; i < args[0].length; i += 2) await page.getByLabel(RegExp('^' + args[0][i])).last().fill(args[0][i + 1])", pairs)
+}
+
+// confirm presses the button with which the dialog goes ahead.
+func (b *browser) confirm(words string) {
+	b.t.Helper()
+	b.do("await page.locator('dialog [type=submit]', { hasText: args[0] }).click()", words)
+}
+
+func (b *browser) count(selector string, want int) {
+	b.t.Helper()
+	b.do("await page.waitForFunction(([s, n]) => document.querySelectorAll(s).length === n, args)", selector, want)
 }
 
 func (b *browser) gone(selector string) {

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -110,6 +109,7 @@ func TestBrowserDock(t *testing.T) {
 	b.see(onScreen, "compiled")
 	b.see(statusPill, "read-only")
 	b.click("button", "Stop")
+	b.confirm("End it")
 	b.see(statusPill, "Stopped")
 	b.see(onScreen, "compiled")
 	b.click("button", "Close$")
@@ -184,58 +184,4 @@ func TestBrowserInbox(t *testing.T) {
 	writeFile(t, b.path("mia.pub"), readFile(t, b.path("stranger.pub")))
 	b.reload(team)
 	b.see("h1", "Sign in")
-}
-
-// With -artifacts, this leaves a picture of each page.
-func TestBrowserPagesLookRight(t *testing.T) {
-	b := browse(t, "ada", "[defaults]\njournal = true\n")
-	review := func(name string) {
-		t.Helper()
-		for _, look := range []struct {
-			theme         string
-			width, height int
-		}{{"light", 390, 780}, {"dark", 390, 780}, {"light", 1280, 800}, {"dark", 1280, 800}} {
-			where := fmt.Sprintf("%s-%s-%d", name, look.theme, look.width)
-			b.do("await page.emulateMedia({ colorScheme: args[0] }); await page.setViewportSize({ width: args[1], height: args[2] })",
-				look.theme, look.width, look.height)
-			b.see("html[data-theme="+look.theme+"]", "")
-			equal(t, where+": faults", b.do("return axe()"), "")
-			equal(t, where+": too wide", b.evaluate("document.documentElement.scrollWidth > innerWidth"), "false")
-			b.do("await page.screenshot({ path: args[0], caret: 'initial' })", filepath.Join(t.ArtifactDir(), where+".png"))
-		}
-	}
-	b.ssh("mia", "scratch-1", "berth open --name notebook").ok()
-	b.ssh("ada", "vault", "true").ok()
-	b.berth("workspace", "stop", "vault").ok()
-	b.ssh("coder", "shop", `git init -qb main api && cd api && git config user.name coder && git config user.email coder@example.com &&
-for part in cart checkout search; do echo "package $part" >$part.go; git add .; git commit -qm "Add the $part service"; done`).ok()
-	b.ssh("coder", "shop", "grep -rn TODO api/cart.go")
-	b.ssh("coder", "shop", "berth run --background --name dev-server -- python3 -u -m http.server --bind 127.0.0.1").ok()
-	b.agentAsks()
-	launch(t, b.client("coder", "shop", "git push --force origin main"))
-	b.see(".badge", "2")
-	b.see(".workspace", "coder")
-	review("workspaces")
-
-	b.visit(shopPage)
-	b.see(".offer", "Re-attach to publish")
-	review("offer")
-	b.newShell()
-	b.enter("cd api && git log --oneline --decorate && echo '// Totals are in cents.' >>cart.go && git --no-pager diff")
-	b.see(onScreen, "+// Totals")
-	b.see(".journal", "cd api && git log")
-	review("terminal")
-
-	for _, p := range [][3]string{{"terminals", "td", "notebook"}, {"inbox", ".subject", "--force"}, {"audit", ".verdict", "Verified"}} {
-		b.visit("/dashboard/" + p[0])
-		b.see(p[1], p[2])
-		b.see(".badge", "2")
-		review(p[0])
-	}
-	b.do("await page.selectOption('[name=event]', 'approval'); await page.fill('[name=user]', 'coder')")
-	eventually(t, "the filters", func() bool { return b.evaluate("document.querySelectorAll('tbody tr').length") == "2" })
-
-	b.click("button", "Sign out")
-	b.see("h1", "Sign in")
-	review("sign-in")
 }

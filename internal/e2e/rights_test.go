@@ -62,6 +62,7 @@ func TestEachRoleAgainstEachCommand(t *testing.T) {
 		{"config reload", operators},
 		{"workspace delete shop --yes", operators},
 		{"audit show", operators},
+		{"audit who --at 1s", operators},
 		{"audit verify", operators},
 		{"user list", operators},
 		{"user add sam --role member", operators},

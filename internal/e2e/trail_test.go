@@ -3,11 +3,13 @@ package e2e
 import (
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -219,4 +221,32 @@ func TestPeopleCanFreeAFullDisk(t *testing.T) {
 	equal(t, "health with room again", status, 200)
 	s.stop(syscall.SIGINT).ok()
 	s.balanced()
+}
+
+func TestTheTrailSaysWhoWasThereAndWhoApproved(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "policy = 'strict'\n"+withWeb)
+	held := s.agent("git --version")
+	request := held.held()
+	s.ssh("mia", "shop", "berth approve --remember "+request).ok()
+	held.wait().ok()
+	s.ssh("ada", "shop", "berth deny "+request).fails(1, "mia approved this")
+	ada, _ := s.withToken("ada")
+	ada.send("POST /inbox/"+request+"/deny", "").is(404, "mia approved this", `"answer":"granted"`, `"by":"mia"`)
+	s.recorded("event", "approval.remembered", "approver", "mia", "request", request)
+	contains(t, s.berth("audit", "show", "--request", request).ok(), "session.open", "approver=mia")
+
+	id := s.berth("open", "--workspace", "shop").ok()
+	s.hold("mia", "scratch-1")
+	moment := time.Now().Format(time.RFC3339Nano)
+	s.berth("close", id).ok()
+	equal(t, "everywhere", len(s.berth("audit", "who", "--at", moment, "--json").objects()), 2)
+	rows := s.berth("audit", "who", "--at", moment, "--workspace", "shop", "--json").objects()
+	equal(t, "in shop", len(having(rows, "user", "@host", "session", id, "reason", "closed")), len(rows))
+	ada.send("GET /audit/who?workspace=shop&at="+url.QueryEscape(moment), "").is(200, id)
+	s.ssh("mia", "shop", "berth audit who --at 1s").fails(126)
+	s.berth("audit", "who", "--at", "three").fails(1, "no time")
+	equal(t, "since", len(s.berth("audit", "show", "--json", "--user", "host", "--session", id, "--since", moment).objects()), 1)
+	equal(t, "until", s.berth("audit", "show", "--until", "2020-01-01").ok(), "")
+	equal(t, "until, by the API", strings.TrimSpace(ada.send("GET /audit?until=2020-01-01T00:00:00Z", "").is(200)), "[]")
 }

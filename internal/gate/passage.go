@@ -226,7 +226,7 @@ func (p *passage) hold(q judge.Question) error {
 		return p.fault("hold the program", err)
 	}
 	defer release()
-	err = p.gate.Judge.Ask(ctx, q, p.tell)
+	_, err = p.gate.Judge.Ask(ctx, q, p.tell)
 	if err != nil {
 		return err
 	}

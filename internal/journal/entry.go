@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -37,6 +38,14 @@ func By(agent bool) string {
 		return "agent"
 	}
 	return "person"
+}
+
+// Failed reports whether the command ended badly, or was not let run.
+func (e Entry) Failed() bool {
+	if e.Exit != nil {
+		return *e.Exit != 0
+	}
+	return e.Signal != "" || !slices.Contains([]string{"", "running", "started", "unanswered", "closed", "disconnected"}, e.Reason)
 }
 
 // names returns each user for which a search finds the entry. "" stands for everyone.

@@ -26,6 +26,22 @@ type block struct {
 	Count   int   `json:"count"`
 	// Newest has the latest time among the entries of each user and each program, and under "" among all.
 	Newest map[string]time.Time `json:"newest"`
+	// Oldest is the earliest time among all. It is zero in a block that an earlier release began.
+	Oldest time.Time `json:"oldest,omitzero"`
+}
+
+// between returns the part of the block that lies between two positions.
+func (b block) between(from, to position) block {
+	if from.Segment == b.Segment {
+		b.Start = max(b.Start, from.Offset)
+	}
+	if to.compare(position{b.Segment, b.End}) < 0 {
+		b.End = b.Start
+		if to.Segment == b.Segment {
+			b.End = max(b.Start, to.Offset)
+		}
+	}
+	return b
 }
 
 // blocks returns the blocks of all segments, in the order of adding.
@@ -108,6 +124,9 @@ func (x *index) add(segment int, line []byte, end int64) {
 	e, ok := parseRecord(line)
 	if !ok {
 		return
+	}
+	if b.Count == 0 || e.Time.Before(b.Oldest) {
+		b.Oldest = e.Time
 	}
 	b.Count++
 	for _, name := range e.names() {

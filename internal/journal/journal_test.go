@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,9 +23,18 @@ func must(t testing.TB, err error) {
 
 func newJournal(t testing.TB) *Journal { return Open(filepath.Join(t.TempDir(), "journal")) }
 
+func latestOf(j *Journal, user string, since time.Time, limit int) ([]Entry, error) {
+	entries, _, err := j.Latest(Query{User: user, Since: since, Limit: limit})
+	return entries, err
+}
+
+func entriesOf(j *Journal, user string, since time.Time) ([]Entry, error) {
+	return latestOf(j, user, since, math.MaxInt)
+}
+
 func commands(t *testing.T, j *Journal, user string, since time.Time) string {
 	t.Helper()
-	entries, err := j.Entries(user, since)
+	entries, err := entriesOf(j, user, since)
 	must(t, err)
 	var texts []string
 	for _, e := range entries {
@@ -81,7 +91,7 @@ func TestLongTextsAreClippedBetweenCharacters(t *testing.T) {
 	j := newJournal(t)
 	long := "<" + strings.Repeat("世", maxCommand) + ">"
 	must(t, j.Add(Entry{Command: long, Directory: "\xff" + long, Tail: long, Reason: long}))
-	entries, err := j.Entries("", time.Time{})
+	entries, err := entriesOf(j, "", time.Time{})
 	must(t, err)
 	e := entries[0]
 	for limit, text := range map[int]string{maxCommand: e.Command, maxDirectory: e.Directory, maxTail: e.Tail, maxLabel: e.Reason} {

@@ -91,11 +91,11 @@ func TestAReadCostsWhatItReturns(t *testing.T) {
 				t.Errorf("%s journal: %s read %d KiB", name, what, cost>>10)
 			}
 		}
-		check("a page", 100, func(j *Journal) ([]Entry, error) { return j.Latest("", time.Time{}, 100) })
-		check("since", 100, func(j *Journal) ([]Entry, error) { return j.Entries("", second(count-100)) })
-		check("a rare user", 3, func(j *Journal) ([]Entry, error) { return j.Entries("ada", time.Time{}) })
-		check("a rare user's page", 2, func(j *Journal) ([]Entry, error) { return j.Latest("ada", time.Time{}, 2) })
-		check("an unknown user", 0, func(j *Journal) ([]Entry, error) { return j.Latest("nobody", time.Time{}, 100) })
+		check("a page", 100, func(j *Journal) ([]Entry, error) { return latestOf(j, "", time.Time{}, 100) })
+		check("since", 100, func(j *Journal) ([]Entry, error) { return entriesOf(j, "", second(count-100)) })
+		check("a rare user", 3, func(j *Journal) ([]Entry, error) { return entriesOf(j, "ada", time.Time{}) })
+		check("a rare user's page", 2, func(j *Journal) ([]Entry, error) { return latestOf(j, "ada", time.Time{}, 2) })
+		check("an unknown user", 0, func(j *Journal) ([]Entry, error) { return latestOf(j, "nobody", time.Time{}, 100) })
 		check("a first digest", 0, func(j *Journal) ([]Entry, error) {
 			lines := strings.Split(digestFor(t, j, "ada"), "\n")
 			equal(t, "first line", lines[0], fmt.Sprintf("(%d earlier commands left out)", count-len(lines)+2))
@@ -112,7 +112,7 @@ func TestAPageOfEqualTimesIsCheap(t *testing.T) {
 	})
 	digestFor(t, j, "first")
 	cost := bytesRead(t, func() {
-		entries, err := j.Latest("", time.Time{}, 1)
+		entries, err := latestOf(j, "", time.Time{}, 1)
 		must(t, err)
 		equal(t, "the latest", entries[0].Command, "make 4999")
 	})
@@ -151,10 +151,17 @@ func checkSearches(t *testing.T, j *Journal, random *rand.Rand) {
 			return e.Time.Before(since) || !slices.Contains([]string{"", e.User, e.Program}, user)
 		})
 		same := func(a, b Entry) bool { return reflect.DeepEqual(a, b) }
-		entries, err := j.Entries(user, since)
+		entries, err := entriesOf(j, user, since)
 		must(t, err)
-		latest, err := j.Latest(user, since, limit)
+		latest, err := latestOf(j, user, since, limit)
 		must(t, err)
+		until := all[random.IntN(len(all))].Time
+		page, _, err := j.Latest(Query{User: user, Since: since, Until: until, Text: "7", Limit: limit})
+		must(t, err)
+		older := slices.DeleteFunc(slices.Clone(want), func(e Entry) bool { return e.Time.After(until) || !strings.Contains(e.Command, "7") })
+		if !slices.EqualFunc(page, older[max(0, len(older)-limit):], same) {
+			t.Fatalf("for %q until %v: %d entries differ from the latest %d of %d", user, until, len(page), limit, len(older))
+		}
 		if !slices.EqualFunc(entries, want, same) || !slices.EqualFunc(latest, want[max(0, len(want)-limit):], same) {
 			t.Fatalf("for %q since %v: %d entries and %d of the latest %d differ from the %d that there are",
 				user, since, len(entries), len(latest), limit, len(want))
@@ -257,10 +264,10 @@ func BenchmarkRead(b *testing.B) {
 			name string
 			read func() (any, error)
 		}{
-			{"everything", func() (any, error) { return j.Entries("", time.Time{}) }},
-			{"page", func() (any, error) { return j.Latest("", time.Time{}, 100) }},
-			{"since", func() (any, error) { return j.Entries("", second(count-100)) }},
-			{"rare-user", func() (any, error) { return j.Entries("ada", time.Time{}) }},
+			{"everything", func() (any, error) { return entriesOf(j, "", time.Time{}) }},
+			{"page", func() (any, error) { return latestOf(j, "", time.Time{}, 100) }},
+			{"since", func() (any, error) { return entriesOf(j, "", second(count-100)) }},
+			{"rare-user", func() (any, error) { return entriesOf(j, "ada", time.Time{}) }},
 			{"first-digest", func() (any, error) {
 				reader++
 				return j.Digest(fmt.Sprint(reader))
@@ -274,6 +281,55 @@ func BenchmarkRead(b *testing.B) {
 					must(b, err)
 				}
 			})
+		}
+	}
+}
+
+func TestACursorFindsEachNewEntryOnceWhateverItsTime(t *testing.T) {
+	j, random := newJournal(t), rand.New(rand.NewPCG(1, 2))
+	next, n := disorderly(random), 0
+	var cursor Cursor
+	for range 40 {
+		var want, got []string
+		for range random.IntN(3) * random.IntN(70) {
+			n++
+			must(t, j.Add(next(n)))
+			want = append(want, fmt.Sprint(n))
+		}
+		entries, end, err := j.Latest(Query{After: cursor, Limit: 1000})
+		must(t, err)
+		for _, e := range entries {
+			got = append(got, e.Command)
+		}
+		if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+			t.Fatalf("after %v: got %v, want %v", cursor, got, want)
+		}
+		cursor, err = ParseCursor(end.String())
+		must(t, err)
+	}
+}
+
+func TestFiltersOfFailureTextAndTheHost(t *testing.T) {
+	j := newJournal(t)
+	for i, e := range []Entry{
+		{Command: "Make", Exit: new(0), User: "@host"}, {Command: "make test", Exit: new(2)}, {Command: "killed", Signal: "KILL"},
+		{Command: "denied", Reason: "denied"}, {Command: "slow", Reason: "timeout"}, {Command: "waits", Reason: "unanswered"}, {Command: "typed"},
+	} {
+		e.Time = second(i)
+		must(t, j.Add(e))
+	}
+	for want, q := range map[string]Query{
+		"make test,killed,denied,slow,": {Failed: true}, "Make,make test,": {Text: "mAKE"}, "Make,": {User: " Host"}, "make test,": {Text: "make", Failed: true},
+	} {
+		q.Limit = 10
+		entries, _, err := j.Latest(q)
+		must(t, err)
+		got := ""
+		for _, e := range entries {
+			got += e.Command + ","
+		}
+		if got != want {
+			t.Errorf("%+v: got %q, want %q", q, got, want)
 		}
 	}
 }

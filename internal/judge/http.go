@@ -32,5 +32,6 @@ func (j *Judge) AskHTTP(ctx context.Context, who audit.Record, q intercept.Quest
 		r.Reason = fmt.Sprintf("it pushes to %.200s, which %s has under ask_refs", strings.Join(branches, ", "), who.Credential)
 	}
 	identity := fmt.Sprintf("%q", []string{who.Owner, who.Credential, q.Method, who.Host, q.Path, q.Content})
-	return j.await(ctx, approval.Record{Hash: j.Hash(identity), Request: r}, r.Family+": "+r.Reason, httpWords, say)
+	_, err := j.await(ctx, approval.Record{Hash: j.Hash(identity), Request: r}, r.Family+": "+r.Reason, httpWords, say)
+	return err
 }

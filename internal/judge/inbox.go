@@ -2,13 +2,12 @@ package judge
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/berth-ssh/berth/audit"
 	"github.com/berth-ssh/berth/internal/access"
 	"github.com/berth-ssh/berth/internal/approval"
 	"github.com/berth-ssh/berth/internal/console"
@@ -22,14 +21,12 @@ const maxReason = 1000
 
 // Inbox is the requests and remembered rules as one user may see and answer them. An agent sees only its own.
 type Inbox struct {
-	principal   *access.Principal
-	inbox       *approval.Inbox
-	log         *slog.Logger
-	hostAllowed func(workspace string)
+	judge     *Judge
+	principal *access.Principal
 }
 
 // InboxOf returns a user's view. Their rights are checked at each action.
-func (j *Judge) InboxOf(p *access.Principal) Inbox { return Inbox{p, j.inbox, j.log, j.hostAllowed} }
+func (j *Judge) InboxOf(p *access.Principal) Inbox { return Inbox{j, p} }
 
 // List returns the open requests of one workspace, or with "" of all that the user reaches. The channel is closed when they may have changed.
 func (in Inbox) List(workspace string) ([]approval.Request, <-chan struct{}, error) {
@@ -37,7 +34,7 @@ func (in Inbox) List(workspace string) ([]approval.Request, <-chan struct{}, err
 	if err != nil {
 		return nil, nil, err
 	}
-	requests, changed := in.inbox.Waiting()
+	requests, changed := in.judge.inbox.Waiting()
 	return slices.DeleteFunc(requests, func(r approval.Request) bool {
 		return r.Workspace != cmp.Or(workspace, r.Workspace) || !access.SeesRequests(user, r.Workspace, r.User)
 	}), changed, nil
@@ -54,13 +51,6 @@ func (in Inbox) answerable(r approval.Request) error {
 	return nil
 }
 
-func answerError(id string, err error) error {
-	if errors.Is(err, approval.ErrUnknown) {
-		return fmt.Errorf("there is no open request %.40q in your workspaces; it may have been answered or have expired, so see `berth inbox`", id)
-	}
-	return err
-}
-
 // Approval is the result of `berth approve`.
 type Approval struct {
 	ID string `json:"id"`
@@ -75,12 +65,11 @@ func (in Inbox) Approve(id string, remember bool) (result Approval, err error) {
 		return result, err
 	}
 	result.ID = strings.ToLower(id)
-	open, _ := in.inbox.Waiting()
-	if slices.ContainsFunc(open, func(r approval.Request) bool { return r.ID == result.ID && r.Kind == approval.Network }) {
+	if r, _ := in.judge.inbox.Find(result.ID); r.Kind == approval.Network {
 		return in.approveHost(result.ID, remember)
 	}
 	approver, accepted := in.principal.Name(), false
-	result.Used, err = in.inbox.Grant(result.ID, approver, func(r approval.Request) ([]approval.Rule, error) {
+	result.Used, err = in.judge.inbox.Grant(result.ID, approver, func(r approval.Request) ([]approval.Rule, error) {
 		switch err := in.answerable(r); {
 		case err != nil:
 			return nil, err
@@ -102,9 +91,9 @@ func (in Inbox) Approve(id string, remember bool) (result Approval, err error) {
 		return result.Remembered, nil
 	})
 	if err != nil && accepted {
-		return result, problem.Fault(in.log, "store the approval", "", err)
+		return result, problem.Fault(in.judge.log, "store the approval", "", err)
 	}
-	return result, answerError(id, err)
+	return result, in.answerError(id, err)
 }
 
 // Deny refuses a held command, or rejects a prompt. Whoever asked is told the reason, which may be "".
@@ -116,7 +105,7 @@ func (in Inbox) Deny(id, reason string) error {
 		return fmt.Errorf("the reason has %d bytes, and may have %d; the request is still open, so say it in fewer", len(reason), maxReason)
 	}
 	denial := approval.Answer{How: approval.Denied, By: in.principal.Name(), Why: console.Printable(strings.Join(strings.Fields(reason), " "))}
-	return answerError(id, in.inbox.Settle(strings.ToLower(id), denial, in.answerable))
+	return in.answerError(id, in.judge.inbox.Settle(strings.ToLower(id), denial, in.answerable))
 }
 
 // Remembered lists the rules of one workspace, or with "" of all that the user reaches.
@@ -125,7 +114,7 @@ func (in Inbox) Remembered(workspace string) ([]approval.Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(in.inbox.Rules()), func(r approval.Rule) bool {
+	return slices.DeleteFunc(slices.Clone(in.judge.inbox.Rules()), func(r approval.Rule) bool {
 		return r.Workspace != cmp.Or(workspace, r.Workspace) || !access.SeesRequests(user, r.Workspace, r.User)
 	}), nil
 }
@@ -136,11 +125,20 @@ func (in Inbox) Forget(id string) error {
 	if err != nil {
 		return err
 	}
-	switch n, err := in.inbox.Forget(func(r approval.Rule) bool { return r.ID == strings.ToLower(id) && user.MayUse(r.Workspace) }); {
-	case err != nil:
-		return problem.Fault(in.log, "store that the rule is forgotten", "", err)
-	case n == 0:
+	var forgotten approval.Rule
+	n, err := in.judge.inbox.Forget(func(r approval.Rule) bool {
+		matches := r.ID == strings.ToLower(id) && user.MayUse(r.Workspace)
+		if matches {
+			forgotten = r
+		}
+		return matches
+	})
+	if n == 0 {
 		return fmt.Errorf("there is no rule %.40q in your workspaces; see `berth policy remembered`", id)
+	}
+	in.judge.auditor.AuditDeferred(audit.Record{Event: "approval.forgotten", User: forgotten.User, Workspace: forgotten.Workspace, By: user.Name})
+	if err != nil {
+		return problem.Fault(in.judge.log, "store that the rule is forgotten", "", err)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/berth-ssh/berth/audit"
@@ -29,6 +30,8 @@ type Judge struct {
 	notifier    *approval.Notifier
 	hashKey     []byte
 	hostAllowed func(workspace string)
+	// prompts has the ID of each request whose reader is being watched.
+	prompts sync.Map
 }
 
 // Open reads the inbox of a state directory. hostAllowed is to apply a workspace's network once a request for a host is approved.

@@ -43,7 +43,7 @@ func (j *Judge) AskForHost(ctx context.Context, user, workspace, host string, op
 
 // approveHost adds the host before the request is settled, so that no approval is ever kept for later.
 func (in Inbox) approveHost(id string, remember bool) (Approval, error) {
-	err := in.inbox.Settle(id, approval.Answer{How: approval.Granted, By: in.principal.Name()}, func(r approval.Request) error {
+	err := in.judge.inbox.Settle(id, approval.Answer{How: approval.Granted, By: in.principal.Name()}, func(r approval.Request) error {
 		if err := in.answerable(r); err != nil {
 			return err
 		}
@@ -53,8 +53,8 @@ func (in Inbox) approveHost(id string, remember bool) (Approval, error) {
 		if err := in.principal.AllowHost(r.Workspace, r.Host, r.User); err != nil {
 			return err
 		}
-		in.hostAllowed(r.Workspace)
+		in.judge.hostAllowed(r.Workspace)
 		return nil
 	})
-	return Approval{ID: id, Used: true}, answerError(id, err)
+	return Approval{ID: id, Used: true}, in.answerError(id, err)
 }

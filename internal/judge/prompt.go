@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,17 +43,16 @@ func (j *Judge) AskInput(ctx context.Context, user string, e *registry.Entry, pr
 	} else if err != nil {
 		return Answered{}, err
 	}
-	ticket, err := j.enqueue(approval.Record{Hash: j.Hash(fmt.Sprint(e.ID, hidden, prompt)), Request: approval.Request{
+	reader := e.Reader()
+	ticket, err := j.enqueue(approval.Record{Hash: j.Hash(fmt.Sprint(e.ID, reader, hidden, prompt)), Reader: reader, Request: approval.Request{
 		Kind: approval.Input, Workspace: e.Workspace, User: user, Session: e.ID, Hidden: hidden,
 		Prompt: asText(e.Secrets.String(prompt)), Reason: "a program in the terminal " + e.ID + " waits for input",
 	}})
 	if err != nil {
 		return Answered{}, err
 	}
-	if e.Running() != nil { // it ended too early to find this request
-		j.DropPrompts(e.Workspace, func(terminal string) bool { return terminal == e.ID })
-	}
 	id := ticket.ID
+	j.watchPrompt(id, e.Session)
 	if !ticket.Ready {
 		say(fmt.Sprintf("request %s waits for input; a person can give it with `berth answer %[1]s`", id))
 	}
@@ -74,38 +74,36 @@ func (j *Judge) AskInput(ctx context.Context, user string, e *registry.Entry, pr
 }
 
 // Prompt returns an open request for input that the user may answer.
-func (in Inbox) Prompt(id string) (approval.Request, error) {
+func (in Inbox) Prompt(id string) (approval.Record, error) {
 	if err := in.principal.MayAnswer(); err != nil {
-		return approval.Request{}, err
+		return approval.Record{}, err
 	}
-	requests, _, err := in.List("")
-	if err != nil {
-		return approval.Request{}, err
+	r, err := in.judge.inbox.Find(strings.ToLower(id))
+	if user, gone := in.principal.User(); err != nil || gone != nil || !user.MayUse(r.Workspace) {
+		return approval.Record{}, cmp.Or(gone, error(in.WhyNotOpen(id)))
 	}
-	for _, r := range requests {
-		switch {
-		case r.ID != strings.ToLower(id):
-		case r.Kind != approval.Input:
-			return r, fmt.Errorf("request %s asks for approval; use `berth approve %[1]s` or `berth deny %[1]s`", r.ID)
-		default:
-			return r, nil
-		}
+	if r.Kind != approval.Input {
+		return r, fmt.Errorf("request %s asks for approval; use `berth approve %[1]s` or `berth deny %[1]s`", r.ID)
 	}
-	return approval.Request{}, answerError(id, approval.ErrUnknown)
+	return r, nil
 }
 
-// Answer types a line into the terminal of a request that Prompt has returned. If that fails, the request stays open.
-func (in Inbox) Answer(ctx context.Context, r approval.Request, terminal *registry.Entry, line string) error {
+// Answer types a line into the terminal of a request that Prompt has returned. If that fails, the request stays open for as long as its reader does.
+func (in Inbox) Answer(ctx context.Context, r approval.Record, terminal *registry.Entry, line string) error {
 	if len(line) > MaxAnswer || !utf8.ValidString(line) || strings.ContainsFunc(line, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }) {
 		return fmt.Errorf("an answer is one line of text, of at most %d bytes and with no control character; nothing was sent", MaxAnswer)
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerPatience)
 	defer cancel()
-	err := in.inbox.Settle(r.ID, approval.Answer{How: approval.Granted, By: in.principal.Name()}, func(approval.Request) error {
-		return terminal.Answer(ctx, terminal.Typist(in.principal), line, r.Hidden)
+	err := in.judge.inbox.Settle(r.ID, approval.Answer{How: approval.Granted, By: in.principal.Name()}, func(approval.Request) error {
+		return terminal.Answer(ctx, terminal.Typist(in.principal), r.Reader, line, r.Hidden)
 	})
-	if errors.Is(err, session.ErrEcho) {
+	switch {
+	case errors.Is(err, session.ErrReaderGone):
+		in.judge.dropPrompt(r.ID)
+		return in.WhyNotOpen(r.ID)
+	case errors.Is(err, session.ErrEcho):
 		return problem.Refused("nothing was sent: %v; answer once the program asks again, or use `berth deny %s`", err, r.ID)
 	}
-	return answerError(r.ID, err)
+	return in.answerError(r.ID, err)
 }

@@ -102,10 +102,13 @@ func (q Question) Blocked() error {
 		q.Family, q.Reason)
 }
 
-// Ask returns nil once a person has approved the command. If that takes a wait, say gets a line before it and one after.
-func (j *Judge) Ask(ctx context.Context, q Question, say func(string)) error {
+// Consent is a request that a person has approved.
+type Consent struct{ Request, Approver string }
+
+// Ask succeeds once a person has approved the command. If that takes a wait, say gets a line before it and one after.
+func (j *Judge) Ask(ctx context.Context, q Question, say func(string)) (Consent, error) {
 	if len(q.Text) > maxCommand {
-		return problem.Refused("refused (%s): the command has %d bytes, too many for a person to read; run it in smaller parts", q.why(), len(q.Text))
+		return Consent{}, problem.Refused("refused (%s): the command has %d bytes, too many for a person to read; run it in smaller parts", q.why(), len(q.Text))
 	}
 	return j.await(ctx, approval.Record{Hash: j.Hash(q.Text), Request: j.request(q)}, q.why(), commandWords, say)
 }
@@ -115,11 +118,11 @@ type words struct{ thing, run, runs string }
 
 var commandWords = words{"command", "run", "runs"}
 
-// await returns nil once a person has approved a request. why is the reason that it needs that.
-func (j *Judge) await(ctx context.Context, r approval.Record, why string, w words, say func(string)) error {
+// await succeeds once a person has approved a request. why is the reason that it needs that.
+func (j *Judge) await(ctx context.Context, r approval.Record, why string, w words, say func(string)) (Consent, error) {
 	ticket, err := j.enqueue(r)
 	if err != nil {
-		return err
+		return Consent{}, err
 	}
 	id := ticket.ID
 	if !ticket.Ready {
@@ -128,6 +131,18 @@ func (j *Judge) await(ctx context.Context, r approval.Record, why string, w word
 	ctx, cancel := context.WithTimeout(ctx, j.access.Config().Agents.ApprovalWait)
 	defer cancel()
 	answer, err := ticket.Wait(ctx)
+	if err := j.refusal(ticket, answer, err, why, w); err != nil {
+		return Consent{}, err
+	}
+	if !ticket.Ready { // or a model would read the first line above the output, and believe that nothing ran
+		say(fmt.Sprintf("%s approved request %s, and the %s now %s", access.Title(answer.By), id, w.thing, w.runs))
+	}
+	return Consent{id, answer.By}, nil
+}
+
+// refusal words the end of a wait, which has failed with err or got an answer. It is nil for an approval that holds.
+func (j *Judge) refusal(ticket *approval.Ticket, answer approval.Answer, err error, why string, w words) error {
+	id := ticket.ID
 	refused := func(how, format string, args ...any) error {
 		return notGranted(id, how, session.ExitRefused, format, args...)
 	}
@@ -140,9 +155,6 @@ func (j *Judge) await(ctx context.Context, r approval.Record, why string, w word
 	case answer.How == approval.Granted && j.isVoid(ticket.Workspace, "", answer.By):
 		return refused(approval.Revoked, "request %s was approved by %s, who may no longer do that; %s the %s again to ask anew", id, answer.By, w.run, w.thing)
 	case answer.How == approval.Granted:
-		if !ticket.Ready { // or a model would read the first line above the output, and believe that nothing ran
-			say(fmt.Sprintf("%s approved request %s, and the %s now %s", access.Title(answer.By), id, w.thing, w.runs))
-		}
 		return nil
 	case answer.How == approval.Denied:
 		return refused(answer.How, "%s denied request %s (%s)%s", access.Title(answer.By), id, why, j.advice(ticket, answer))

@@ -27,10 +27,3 @@ func (j *Judge) void(why string, matches func(workspace, user, approver string) 
 	}
 	j.inbox.Revoke(why, func(r approval.Record) bool { return matches(r.Workspace, r.User, r.Approver) })
 }
-
-// DropPrompts drops a workspace's requests for input whose terminal has ended.
-func (j *Judge) DropPrompts(workspace string, ended func(terminal string) bool) {
-	j.inbox.Revoke("is void, because its terminal has ended; see `berth list --all`", func(r approval.Record) bool {
-		return r.Kind == approval.Input && r.Workspace == workspace && ended(r.Session)
-	})
-}

@@ -20,7 +20,10 @@ type Status struct {
 	Deletes *time.Time `json:"deletes,omitempty"`
 	// Problem says why it cannot be used, and what to do.
 	Problem string `json:"problem,omitempty"`
-	Image   string `json:"image"`
+	// SetupProblem says what went wrong with its packages, `setup` or `on_start`. SetupTask has the output of a setup that failed.
+	SetupProblem string `json:"setup_problem,omitempty"`
+	SetupTask    string `json:"setup_task,omitempty"`
+	Image        string `json:"image"`
 	// Template, Maker and Shared are for the core to set.
 	Template string   `json:"template,omitempty"`
 	Maker    string   `json:"maker,omitempty"`
@@ -73,7 +76,22 @@ func (m *Manager) describe(w *Workspace) (Status, *Run) {
 	case !w.countdown.since.IsZero():
 		row.Deletes = session.Shown(w.countdown.since.Add(w.progress.DeleteAfter - w.progress.Stopped))
 	}
+	row.SetupProblem, row.SetupTask = m.setupFailure(w)
 	return row, w.run
+}
+
+// setupFailure is called with m.mu held.
+func (m *Manager) setupFailure(w *Workspace) (problem, task string) {
+	if !w.progress.SetUp {
+		task = w.progress.SetupTask
+	}
+	switch {
+	case w.run == nil && task != "" && m.Config().Workspace(w.Name).Setup.Once != "":
+		return "the setup of " + w.Name + " has not succeeded; it is tried again at the next start", task
+	case w.run != nil && w.run.prepared != nil && isClosed(w.run.prepared.done):
+		return cmp.Or(w.run.prepared.problem, w.run.PackageProblem()), task
+	}
+	return "", ""
 }
 
 // Counts returns how many workspaces run and are stopped, and how many sessions of each kind run.

@@ -11,6 +11,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/journal"
 	"github.com/berth-ssh/berth/internal/judge"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
@@ -220,7 +221,7 @@ func (s *server) history(_ context.Context, in struct {
 	if err != nil {
 		return result{}, err
 	}
-	entries, err := s.caller.History(in.User, since, maxRows+1) // one more tells whether there are more
+	entries, _, err := s.caller.History(journal.Query{User: in.User, Since: since, Limit: maxRows + 1}) // one more tells whether there are more
 	first := len(entries)
 	for size := 0; first > 0 && len(entries)-first < maxRows && size < 2*usualText; first-- {
 		size += len(entries[first-1].Command) + len(entries[first-1].Tail) + len(entries[first-1].Directory)

@@ -79,3 +79,15 @@ func Within(file, dir string) bool {
 	relative, err := filepath.Rel(dir, file)
 	return err == nil && filepath.IsLocal(relative)
 }
+
+// Host is the user who stands for whoever reaches admin.sock, and for berth itself. Nobody else can have this name.
+const Host = "@host"
+
+// Sought returns the users whom a filter means, as a person types it: in any letter case, and Host also without its @.
+func Sought(text string) []string {
+	name := strings.ToLower(strings.TrimSpace(text))
+	if "@"+name == Host {
+		return []string{name, Host}
+	}
+	return []string{name}
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-ssh/berth/internal/coretest"
 	"github.com/berth-ssh/berth/internal/identity"
+	"github.com/berth-ssh/berth/internal/journal"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
@@ -156,7 +157,7 @@ func TestTheJournalHasEachCommandOnceWithoutItsSecrets(t *testing.T) {
 		task.Program.Exit(3)
 		r.Pass(time.Second)
 
-		entries, err := r.On("shop").History("", time.Time{}, 10)
+		entries, _, err := r.On("shop").History(journal.Query{Limit: 10})
 		r.Must(err)
 		r.Equal("entries", len(entries), 1)
 		r.Equal("the exit code", *entries[0].Exit, 3)

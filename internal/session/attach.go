@@ -118,6 +118,18 @@ func (s *Session) Attach(ctx context.Context, con *console.Console, visit Visit)
 	return outcome, err
 }
 
+// Attend counts a client that can type, and that follows the output by itself, until leave is called.
+func (s *Session) Attend(name string) (leave func()) {
+	detach := s.attached()
+	s.keyboard.attached.Add(1)
+	s.viewers.announce(name+" joined", nil)
+	return func() {
+		s.viewers.announce(name+" left", nil)
+		s.keyboard.attached.Add(-1)
+		detach()
+	}
+}
+
 // guestOf is a session as an attached client may steer it.
 type guestOf struct{ *Session }
 

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,9 @@ type keyboard struct {
 	// typists have been announced.
 	typists []string
 
-	size atomic.Pointer[backend.Size]
+	// question is that of Reader.
+	question atomic.Uint64
+	size     atomic.Pointer[backend.Size]
 	// attached counts the clients that can type, with the one that is Awaited.
 	attached atomic.Int32
 	referee  keyinput.Referee
@@ -83,13 +86,16 @@ func (s *Session) Write(ctx context.Context, who Typist, keys []byte) error {
 	return s.press(ctx, who, keys, false)
 }
 
-// Answer types a line. A hidden one is refused with ErrEcho unless the program has turned echo off.
-func (s *Session) Answer(ctx context.Context, who Typist, line string, hidden bool) error {
+// Answer types a line for a reader, or fails with ErrReaderGone. A hidden one is refused with ErrEcho unless the program has turned echo off.
+func (s *Session) Answer(ctx context.Context, who Typist, reader Reader, line string, hidden bool) error {
 	release, err := s.takeTurn(ctx, who)
 	if err != nil {
 		return err
 	}
 	defer release()
+	if !s.StillReads(reader) {
+		return ErrReaderGone
+	}
 	if err := s.Answerable(hidden); err != nil {
 		return err
 	}
@@ -137,6 +143,9 @@ func (s *Session) press(ctx context.Context, who Typist, keys []byte, hidden boo
 	}
 	if s.hooks.Typing != nil {
 		s.hooks.Typing(who, keys, hidden)
+	}
+	if bytes.ContainsAny(keys, questionEnders) {
+		s.endQuestion()
 	}
 	s.countHidden(keys, hidden)
 	s.clock.touch(time.Now())

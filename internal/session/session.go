@@ -222,6 +222,7 @@ func (s *Session) Signal(name string) error {
 	if err != nil {
 		return err
 	}
+	s.endQuestion()
 	return s.process.Signal(signal)
 }
 
@@ -230,6 +231,7 @@ func (s *Session) SignalForeground(signal syscall.Signal) error {
 	if err := s.Running(); err != nil {
 		return err
 	}
+	s.endQuestion()
 	return s.process.SignalForeground(signal)
 }
 
@@ -276,6 +278,9 @@ func (s *Session) Release(cause *Cause) (closeStreams func()) {
 	})
 	return s.process.Close
 }
+
+// Released reports whether the session has been left to the next daemon.
+func (s *Session) Released() bool { return s.released.Load() }
 
 // letGo closes the streams once the last output is delivered, or soon if the client does not take it.
 func (s *Session) letGo() {

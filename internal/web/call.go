@@ -46,7 +46,12 @@ func (s *Server) authenticate(r *http.Request) (*workspace.Bearer, error) {
 		}
 		kind, secret = access.BrowserToken, cookie.Value
 	}
-	return s.admit(kind, strings.TrimSpace(secret), r)
+	bearer, err := s.admit(kind, strings.TrimSpace(secret), r)
+	// The cookie is the whole browser's, so a page that is still open would act as whoever has signed in since.
+	if shown := r.Header.Get("Berth-User"); err == nil && shown != "" && shown != bearer.Token.User {
+		return nil, failuref(http.StatusUnauthorized, "this browser is now signed in as %s; load the page again", bearer.Token.User)
+	}
+	return bearer, err
 }
 
 func (s *Server) admit(kind, secret string, r *http.Request) (*workspace.Bearer, error) {
@@ -133,6 +138,10 @@ func parseInt(text string) (int64, error) { return strconv.ParseInt(text, 10, 64
 func (c *call) number(name string) int64 { return parameter(c, name, c.text(name), parseInt) }
 
 func (c *call) flag(name string) bool { return parameter(c, name, c.text(name), strconv.ParseBool) }
+
+func (c *call) time(name string) time.Time {
+	return parameter(c, name, c.text(name), workspace.ParseSince)
+}
 
 func (c *call) duration(name, text string) time.Duration {
 	return parameter(c, name, text, config.ParseDuration)

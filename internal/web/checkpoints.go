@@ -58,6 +58,7 @@ func (c *call) diff() (workspace.Difference, error) {
 		From: c.text("from"), To: c.text("to"), Paths: c.r.URL.Query()["path"], Contents: !c.flag("stat"),
 		Commands: workspace.Commands{Session: c.text("session"), Since: c.checkTime("since", c.text("since")), User: c.text("user")},
 	}, c.limit()
+	request.Offset = int(c.number("offset"))
 	caller, err := c.inWorkspace()
 	if err != nil {
 		return workspace.Difference{}, err
@@ -75,10 +76,12 @@ type rewindBody struct {
 func (c *call) undo(body struct {
 	workspace.Commands
 	rewindBody
-	Force bool `json:"force,omitempty"`
+	From  string `json:"from,omitempty"`
+	To    string `json:"to,omitempty"`
+	Force bool   `json:"force,omitempty"`
 }) (workspace.Rewound, error) {
 	c.checkTime("since", body.Since)
-	return c.rewind(workspace.Rewind{Commands: body.Commands, Force: body.Force}, body.rewindBody)
+	return c.rewind(workspace.Rewind{Commands: body.Commands, From: body.From, To: body.To, Force: body.Force}, body.rewindBody)
 }
 
 func (c *call) restore(body struct {

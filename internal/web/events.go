@@ -16,6 +16,7 @@ import (
 // number to go on from, which a client sends back as Last-Event-ID.
 func (c *call) output() (none, error) {
 	query := session.Query{Since: c.number("since"), Plain: c.flag("plain")}
+	attach := c.flag("attach")
 	if last := c.r.Header.Get("Last-Event-ID"); last != "" {
 		query.Since = parameter(c, "Last-Event-ID", last, parseInt)
 	}
@@ -23,6 +24,13 @@ func (c *call) output() (none, error) {
 		// What is wrong with the request must come out while there is still a status to give.
 		if _, err := h.Read(session.Query{Since: query.Since, Limit: 1}); err != nil {
 			return none{}, err
+		}
+		if attach {
+			leave, err := h.Attend()
+			if err != nil {
+				return none{}, err
+			}
+			defer leave()
 		}
 		c.status = 0
 		c.w.Header().Set("Content-Type", "text/event-stream")

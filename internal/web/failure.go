@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/berth-ssh/berth/internal/filetool"
+	"github.com/berth-ssh/berth/internal/judge"
 	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/session"
 	"github.com/berth-ssh/berth/internal/workspace"
@@ -20,6 +21,9 @@ type failure struct {
 	Request string `json:"request,omitempty"`
 	// Pending says that Request is still in the inbox.
 	Pending bool `json:"pending,omitempty"`
+	// Answer and By are for an answer that came too late: how the request ended, and who answered it.
+	Answer string `json:"answer,omitempty"`
+	By     string `json:"by,omitempty"`
 
 	status int
 }
@@ -52,8 +56,13 @@ func describe(err error) *failure {
 	if p, ok := errors.AsType[*failure](err); ok {
 		return p
 	}
+	if late, ok := errors.AsType[*judge.NotOpenError](err); ok {
+		p := failuref(http.StatusNotFound, "%v", late)
+		p.Answer, p.By = late.How, late.By
+		return p
+	}
 	if refusal, ok := errors.AsType[*problem.Error](err); ok {
-		p := &failure{refusal.Reason(), refusal.Message, refusal.Request, refusal.Open(), http.StatusForbidden}
+		p := &failure{Reason: refusal.Reason(), Message: refusal.Message, Request: refusal.Request, Pending: refusal.Open(), status: http.StatusForbidden}
 		if p.Reason == session.StartFailed {
 			p.status = http.StatusConflict
 		}

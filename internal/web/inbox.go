@@ -1,14 +1,8 @@
 package web
 
 import (
-	"errors"
-	"net/http"
-	"slices"
-	"strings"
-
 	"github.com/berth-ssh/berth/internal/approval"
 	"github.com/berth-ssh/berth/internal/judge"
-	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
 
@@ -21,25 +15,12 @@ func (c *call) inbox() ([]approval.Request, error) {
 	return list(requests, err)
 }
 
-// settled gives the failure to answer a request that is not there its own status.
-func (c *call) settled(err error) error {
-	if _, refused := errors.AsType[*problem.Error](err); err == nil || refused {
-		return err
-	}
-	open, _, _ := c.caller.Inbox().List("")
-	if !slices.ContainsFunc(open, func(r approval.Request) bool { return strings.EqualFold(r.ID, c.r.PathValue("id")) }) {
-		return failuref(http.StatusNotFound, "%v", err)
-	}
-	return err
-}
-
 type consent struct {
 	Remember bool `json:"remember"`
 }
 
 func (c *call) approve(body consent) (judge.Approval, error) {
-	granted, err := c.caller.Inbox().Approve(c.r.PathValue("id"), body.Remember)
-	return granted, c.settled(err)
+	return c.caller.Inbox().Approve(c.r.PathValue("id"), body.Remember)
 }
 
 type denial struct {
@@ -47,7 +28,7 @@ type denial struct {
 }
 
 func (c *call) deny(body denial) (none, error) {
-	return none{}, c.settled(c.caller.Inbox().Deny(c.r.PathValue("id"), body.Reason))
+	return none{}, c.caller.Inbox().Deny(c.r.PathValue("id"), body.Reason)
 }
 
 type reply struct {
@@ -59,7 +40,7 @@ func (c *call) answerPrompt(body reply) (none, error) {
 	if body.Text == nil {
 		return none{}, invalid("give the answer as text")
 	}
-	return none{}, c.settled(c.caller.Answer(c.ctx, c.r.PathValue("id"), *body.Text))
+	return none{}, c.caller.Answer(c.ctx, c.r.PathValue("id"), *body.Text)
 }
 
 type question struct {

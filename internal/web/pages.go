@@ -54,14 +54,19 @@ type page struct {
 	Message string
 	// SignIn adds how to get a link.
 	SignIn bool
+	// Next is whom a link would sign in, in the place of User.
+	Next string
 
 	Version, Nonce string
 }
 
 func (s *Server) routePages(mux *http.ServeMux) {
 	for path, p := range map[string]page{
-		"/dashboard":                            {Name: "workspaces", Title: "Workspaces"},
+		"/dashboard":                            {Name: "workspaces", Title: "Overview"},
 		"/dashboard/workspaces/{name}/terminal": {Name: "workspace"},
+		"/dashboard/workspaces/{name}/timeline": {Name: "timeline"},
+		"/dashboard/workspaces/{name}/settings": {Name: "settings"},
+		"/dashboard/account":                    {Name: "account", Title: "Agents and credentials"},
 		"/dashboard/terminals":                  {Name: "terminals", Title: "Terminals"},
 		"/dashboard/inbox":                      {Name: "inbox", Title: "Inbox"},
 		"/dashboard/audit":                      {Name: "audit", Title: "Audit trail"},
@@ -75,6 +80,7 @@ func (s *Server) routePages(mux *http.ServeMux) {
 		http.Redirect(w, r, r.URL.EscapedPath()+"/terminal", http.StatusSeeOther)
 	})
 	mux.HandleFunc("GET /login", s.login)
+	mux.HandleFunc("POST /login", s.login)
 	mux.HandleFunc("GET /preview/{id}", s.handOver)
 	mux.HandleFunc("GET /assets/{file}", s.pages.serveAsset)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
@@ -91,7 +97,7 @@ func (s *Server) servePage(w http.ResponseWriter, r *http.Request, p page) {
 	switch p.Name {
 	case "audit":
 		_, err = bearer.Caller.AuditDir()
-	case "workspace":
+	case "workspace", "timeline", "settings":
 		if p.Workspace, err = names.Parse(r.PathValue("name")); err != nil {
 			err = failuref(http.StatusNotFound, "%v", err)
 		} else {
@@ -124,7 +130,11 @@ func (p *pages) render(w http.ResponseWriter, status int, shown page) {
 		return
 	}
 	shown.Version, shown.Nonce = p.version, rand.Text()
-	w.Header().Set("Content-Security-Policy", policy+" 'nonce-"+shown.Nonce+"'")
+	allowed := policy + " 'nonce-" + shown.Nonce + "'"
+	if shown.Next != "" {
+		allowed = strings.Replace(allowed, "form-action 'none'", "form-action 'self'", 1)
+	}
+	w.Header().Set("Content-Security-Policy", allowed)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
 	_ = p.template.Execute(w, shown) // fails only if the client has gone

@@ -3,6 +3,9 @@ package web
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"net/http"
 
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/registry"
@@ -38,6 +41,30 @@ func (c *call) closeSession(none) (none, error) {
 func (c *call) read() (session.Reading, error) {
 	query := session.Query{Since: c.number("since"), Limit: int(c.number("limit")), Plain: c.flag("plain")}
 	return on(c, func(h *workspace.Handle) (session.Reading, error) { return h.Read(query) })
+}
+
+// wholeLog sends all the output that is kept by now, as a file of plain text.
+func (c *call) wholeLog() (none, error) {
+	return on(c, func(h *workspace.Handle) (none, error) {
+		end := h.Status().Printed
+		r, err := h.Read(session.Query{Plain: true})
+		if err != nil {
+			return none{}, err
+		}
+		c.status = 0
+		c.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		c.w.Header().Set("Content-Disposition", `attachment; filename="`+h.ID+`.log"`)
+		for err == nil {
+			if r.Skipped > 0 {
+				r.Text = fmt.Sprintf("berth: %d bytes of output are no longer kept\n", r.Skipped) + r.Text
+			}
+			if _, gone := io.WriteString(transfer{c}, r.Text); gone != nil || !r.More || r.Next >= end {
+				return none{}, nil
+			}
+			r, err = h.Read(session.Query{Since: r.Next, Plain: true})
+		}
+		panic(http.ErrAbortHandler) // the only way to keep the client from taking a part for the whole
+	})
 }
 
 func (c *call) screen() (session.Reading, error) { return on(c, (*workspace.Handle).Screen) }

@@ -11,16 +11,36 @@ import (
 )
 
 // login trades a link for a cookie, and takes the link's code out of the address bar.
+// Anyone can send a link of their own, so a browser that is signed in as someone else is asked first, and answers with a POST.
 func (s *Server) login(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodHead { // a link checker must not use it up
 		return
 	}
-	secret, expires, err := s.core.SignIn(r.URL.Query().Get("code"), r.RemoteAddr)
-	if err == nil {
-		s.setCookie(w, secret, int(time.Until(expires).Seconds())+1)
-	} else if _, notSignedIn := s.visitor(r); notSignedIn != nil {
+	confirmed, code := r.Method == http.MethodPost, r.URL.Query().Get("code")
+	if confirmed && !fromOwnPage(r) {
+		fail(w, failuref(http.StatusForbidden, "only the dashboard's own pages may change who is signed in"))
+		return
+	}
+	var present *workspace.Bearer
+	if cookie, err := r.Cookie(s.cookie); err == nil {
+		present, _ = s.core.AuthenticateToken(access.BrowserToken, cookie.Value, r.RemoteAddr) // or else nobody is signed in
+	}
+	next := s.core.LinkUser(code)
+	replaces := present != nil && next != "" && next != present.Token.User
+	if replaces && !confirmed {
+		s.pages.render(w, http.StatusOK, page{Title: "Sign in as " + next + "?", User: present.Token.User, Next: next})
+		return
+	}
+	secret, expires, err := s.core.SignIn(code, r.RemoteAddr)
+	if err != nil && (present == nil || confirmed) {
 		s.pages.turnAway(w, s.rates.turnAway(r.RemoteAddr, err), "This link does not work")
 		return
+	}
+	if err == nil {
+		s.setCookie(w, secret, int(time.Until(expires).Seconds())+1)
+	}
+	if err == nil && replaces {
+		_ = present.SignOut() // which ends its streams; the cookie is gone in any case
 	}
 	http.Redirect(w, r, "/dashboard", http.StatusSeeOther)
 }

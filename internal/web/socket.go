@@ -47,18 +47,29 @@ func (c *call) attach() (none, error) {
 	}
 	readOnly, paced := c.flag("read_only"), c.flag("ack")
 	return on(c, func(h *workspace.Handle) (none, error) {
-		if !strings.EqualFold(c.r.Header.Get("Upgrade"), "websocket") {
-			return none{}, failuref(http.StatusUpgradeRequired, "this is a WebSocket; without one, use output and write")
-		}
-		c.status = 0
-		// guard has checked the origin, and knows the one that a proxy stands for.
-		conn, err := websocket.Accept(c.w, c.r, &websocket.AcceptOptions{InsecureSkipVerify: true})
-		if err == nil { // else Accept has answered
-			conn.SetReadLimit(maxMessage)
+		return none{}, c.upgrade(func(conn *websocket.Conn) {
 			(&socket{conn: conn, paced: paced, acked: make(chan struct{}, 1)}).serve(c.ctx, h, terminal, readOnly)
-		}
-		return none{}, nil
+		})
 	})
+}
+
+// probe is a WebSocket that closes at once. It tells a client whether those get through, without joining a terminal.
+func (c *call) probe() (none, error) {
+	return none{}, c.upgrade(func(conn *websocket.Conn) { _ = conn.Close(websocket.StatusNormalClosure, "") })
+}
+
+func (c *call) upgrade(serve func(*websocket.Conn)) error {
+	if !strings.EqualFold(c.r.Header.Get("Upgrade"), "websocket") {
+		return failuref(http.StatusUpgradeRequired, "this is a WebSocket; without one, use output and write")
+	}
+	c.status = 0
+	// guard has checked the origin, and knows the one that a proxy stands for.
+	conn, err := websocket.Accept(c.w, c.r, &websocket.AcceptOptions{InsecureSkipVerify: true})
+	if err == nil { // else Accept has answered
+		conn.SetReadLimit(maxMessage)
+		serve(conn)
+	}
+	return nil
 }
 
 // socket is a terminal's client, and the frame around its terminal.

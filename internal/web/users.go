@@ -65,6 +65,10 @@ func (c *call) removeKey(none) (none, error) {
 	return none{}, c.caller.RemoveKeys(c.r.PathValue("name"), []string{c.text("fingerprint")})
 }
 
+func (c *call) ownCredentials() ([]access.CredentialStatus, error) {
+	return list(c.caller.OwnCredentials(c.text("user")))
+}
+
 func (c *call) setCredential(given credential.Given) (none, error) {
 	return none{}, c.caller.SetCredential(c.text("user"), c.r.PathValue("name"), given)
 }

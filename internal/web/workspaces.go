@@ -1,28 +1,27 @@
 package web
 
 import (
-	"time"
-
 	"github.com/berth-ssh/berth/internal/journal"
 	"github.com/berth-ssh/berth/internal/lifecycle"
 	"github.com/berth-ssh/berth/internal/vault"
+	"github.com/berth-ssh/berth/internal/workspace"
 )
 
 func (c *call) workspaces() ([]lifecycle.Status, error) { return list(c.caller.Workspaces()) }
 
+// history names its cursor in a header, since the body is a plain list.
 func (c *call) history() ([]journal.Entry, error) {
-	name, limit := c.workspaceNamed(c.r.PathValue("name")), c.limit()
-	since := parameter(c, "since", c.text("since"), func(text string) (time.Time, error) { return time.Parse(time.RFC3339, text) })
-	if c.bad != nil {
-		return nil, c.bad
+	q := journal.Query{
+		User: c.text("user"), Since: c.time("since"), Until: c.time("until"), Text: c.text("search"), Failed: c.flag("failed"),
+		After: parameter(c, "after", c.text("after"), journal.ParseCursor), Limit: c.limit(),
 	}
-	return list(c.caller.At(name).History(c.text("user"), since, limit))
+	return list(within(c, func(caller *workspace.Caller) ([]journal.Entry, error) {
+		entries, cursor, err := caller.History(q)
+		c.w.Header().Set("Berth-Cursor", cursor.String())
+		return entries, err
+	}))
 }
 
 func (c *call) credentials() ([]vault.Row, error) {
-	name := c.workspaceNamed(c.r.PathValue("name"))
-	if c.bad != nil {
-		return nil, c.bad
-	}
-	return list(c.caller.At(name).Credentials())
+	return list(within(c, (*workspace.Caller).Credentials))
 }

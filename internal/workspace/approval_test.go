@@ -187,7 +187,14 @@ func TestAPromptIsAnsweredOnceOrEndsWithItsTerminal(t *testing.T) {
 		id := r.Request().ID
 		r.Must(mia.Answer(r.Context(), id, "north"))
 		r.Must(asked.Err())
-		r.Fails(mia.Answer(r.Context(), id, "south"), "there is no open request")
+		r.Fails(mia.Answer(r.Context(), id, "south"), "mia answered this", "there is no open request")
+		r.Equal("typed", strings.TrimSpace(terminal.Program.Typed()), "north")
+
+		asked = ask()
+		id = r.Request().ID
+		terminal.Program.GiveTerminalTo("the shell")
+		r.Fails(mia.Answer(r.Context(), id, "south"), "nothing was sent")
+		r.Fails(asked.Err(), "the program that was reading")
 		r.Equal("typed", strings.TrimSpace(terminal.Program.Typed()), "north")
 
 		asked = ask()

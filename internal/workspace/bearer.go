@@ -21,6 +21,9 @@ func (c *Core) AuthenticateToken(kind, secret, remote string) (*Bearer, error) {
 	return &Bearer{bearer, c.caller(bearer.Principal)}, nil
 }
 
+// LinkUser returns whom a link's code would sign in, or "".
+func (c *Core) LinkUser(code string) string { return c.access.LinkUser(code) }
+
 // SignIn trades a link's code for the secret of a browser's session.
 func (c *Core) SignIn(code, remote string) (secret string, expires time.Time, err error) {
 	return c.access.SignIn(code, remote)

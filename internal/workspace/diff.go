@@ -23,6 +23,8 @@ type Diff struct {
 	Subroot string
 	// Contents asks for more than the names.
 	Contents bool
+	// Offset is how many changes a Difference passes over.
+	Offset int
 }
 
 // Diff visits each change. It returns a remark for the user, or "". con may be nil.
@@ -112,7 +114,9 @@ type Difference struct {
 	// Patch has as many whole files as fit.
 	Patch string `json:"patch"`
 	// More says that either list was cut short.
-	More    bool   `json:"more"`
+	More bool `json:"more"`
+	// Total counts all the changes. It is set only if no contents were asked for.
+	Total   int    `json:"total,omitempty"`
 	Message string `json:"message,omitempty"`
 }
 
@@ -131,9 +135,15 @@ func (c *Caller) Difference(ctx context.Context, d Diff, maxChanges, maxPatch in
 		}
 		part.Reset()
 	}
+	seen := 0
 	remark, err := c.Diff(ctx, d, nil, func(change checkpoint.Change) error {
-		if len(result.Changes) == maxChanges {
+		seen++
+		switch full := len(result.Changes) == maxChanges; {
+		case full && d.Contents:
 			return errEnough
+		case full, seen <= d.Offset:
+			result.More = full
+			return nil
 		}
 		result.Changes = append(result.Changes, AsRow(change))
 		if d.Contents {
@@ -144,6 +154,9 @@ func (c *Caller) Difference(ctx context.Context, d Diff, maxChanges, maxPatch in
 	})
 	if errors.Is(err, errEnough) {
 		result.More, err = true, nil
+	}
+	if !d.Contents {
+		result.Total = seen
 	}
 	_ = writer.Close()
 	keep()

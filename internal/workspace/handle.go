@@ -146,27 +146,50 @@ func (h *Handle) mayLook() error {
 	return err
 }
 
-// Attach shows a terminal to the caller's client, until it ends, or with session.ErrDetached until they leave.
-// frame is nil for a client that has only a terminal.
-func (h *Handle) Attach(ctx context.Context, con *console.Console, readOnly bool, frame session.Frame) (session.Outcome, error) {
-	c, e := h.caller, h.entry
+// recordAttach checks that the caller may attach to the terminal, and records that they do.
+func (h *Handle) recordAttach() (detach func(), err error) {
+	c := h.caller
 	user, err := c.User()
 	if err == nil {
-		err = e.Answerable(false)
+		err = h.entry.Answerable(false)
 	}
 	if err != nil {
-		return session.Outcome{}, err
+		return nil, err
 	}
 	if c.Restrictions().NoPTY {
-		return session.Outcome{}, problem.Refused("this key may not have a terminal; use `berth read` and `berth write`")
+		return nil, problem.Refused("this key may not have a terminal; use `berth read` and `berth write`")
 	}
 	record := c.Record("session.attach", user.Role)
 	record.Workspace, record.Session, record.Kind = h.Workspace, h.ID, h.Kind
 	if err := c.core.auditor.Audit(record, user.Role, "the attach"); err != nil {
-		return session.Outcome{}, err
+		return nil, err
 	}
 	record.Event = "session.detach"
-	defer c.core.auditor.AuditDeferred(record)
+	return func() { c.core.auditor.AuditDeferred(record) }, nil
+}
+
+// Attend counts the caller as attached until leave is called. It is for a client that uses Follow and Write in the place of Attach.
+func (h *Handle) Attend() (leave func(), err error) {
+	detach, err := h.recordAttach()
+	if err != nil {
+		return nil, err
+	}
+	gone := h.entry.Attend(h.caller.Name())
+	return func() {
+		gone()
+		detach()
+	}, nil
+}
+
+// Attach shows a terminal to the caller's client, until it ends, or with session.ErrDetached until they leave.
+// frame is nil for a client that has only a terminal.
+func (h *Handle) Attach(ctx context.Context, con *console.Console, readOnly bool, frame session.Frame) (session.Outcome, error) {
+	c, e := h.caller, h.entry
+	detach, err := h.recordAttach()
+	if err != nil {
+		return session.Outcome{}, err
+	}
+	defer detach()
 
 	visit := session.Visit{Typist: e.Typist(c.Principal), ReadOnly: readOnly, MayLook: h.mayLook, Frame: frame}
 	if frame == nil {

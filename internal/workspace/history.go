@@ -15,7 +15,6 @@ import (
 	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/journal"
 	"github.com/berth-ssh/berth/internal/judge"
-	"github.com/berth-ssh/berth/internal/names"
 	"github.com/berth-ssh/berth/internal/problem"
 	"github.com/berth-ssh/berth/internal/registry"
 )
@@ -28,7 +27,7 @@ func ParseSince(text string) (time.Time, error) {
 	if ago, err := config.ParseDuration(text); err == nil {
 		return time.Now().Add(-ago), nil
 	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04", time.DateOnly} {
 		if at, err := time.Parse(layout, text); err == nil {
 			return at, nil
 		}
@@ -53,19 +52,16 @@ func (c *Caller) journalOf() (*journal.Journal, error) {
 	return nil, nil
 }
 
-// History returns the journal's last limit entries, with one for each command or task that still runs. user may be "" or name a program.
-func (c *Caller) History(user string, since time.Time, limit int) ([]journal.Entry, error) {
+// History returns the journal's last entries that match, with one for each command or task that still runs. The cursor is for a later Query.After.
+func (c *Caller) History(q journal.Query) ([]journal.Entry, journal.Cursor, error) {
 	j, err := c.journalOf()
 	if j == nil {
-		return nil, err
+		return nil, journal.Cursor{}, err
 	}
-	if name, err := names.Parse(user); err == nil {
-		user = name
-	}
-	running := c.runningCommands(user, since) // first, so that one which ends now is found in the journal
-	entries, err := j.Latest(user, since, limit)
+	running := c.runningCommands(q) // first, so that one which ends now is found in the journal
+	entries, cursor, err := j.Latest(q)
 	if err != nil {
-		return nil, problem.Fault(c.core.log, "read the journal", c.Workspace(), err)
+		return nil, cursor, problem.Fault(c.core.log, "read the journal", c.Workspace(), err)
 	}
 	for _, entry := range running {
 		if !slices.ContainsFunc(entries, func(e journal.Entry) bool { return e.Session == entry.Session && e.Time.Equal(entry.Time) }) {
@@ -73,10 +69,10 @@ func (c *Caller) History(user string, since time.Time, limit int) ([]journal.Ent
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b journal.Entry) int { return a.Time.Compare(b.Time) })
-	return entries[max(0, len(entries)-limit):], nil
+	return entries[max(0, len(entries)-q.Limit):], cursor, nil
 }
 
-func (c *Caller) runningCommands(user string, since time.Time) (entries []journal.Entry) {
+func (c *Caller) runningCommands(q journal.Query) (entries []journal.Entry) {
 	for _, e := range c.core.registry.Live() {
 		if e.Workspace != c.Workspace() || e.Diary == nil {
 			continue
@@ -86,8 +82,8 @@ func (c *Caller) runningCommands(user string, since time.Time) (entries []journa
 			running = append(running, e.Diary.Entry)
 		}
 		for _, entry := range running {
-			if (user == "" || user == entry.User || user == entry.Program) && !entry.Time.Before(since) {
-				entry.Reason, entry.DurationMS = "running", time.Since(entry.Time).Milliseconds()
+			entry.Reason, entry.DurationMS = "running", time.Since(entry.Time).Milliseconds()
+			if q.Matches(entry) {
 				entries = append(entries, entry)
 			}
 		}
@@ -145,7 +141,7 @@ func (c *Caller) commandsOf(authors []checkpoint.Author) (lines []string) {
 		if a.Began.IsZero() {
 			continue
 		}
-		entries, _ := c.History(cmp.Or(a.Program, a.User), a.Began, reportEntries) // the journal may be off
+		entries, _, _ := c.History(journal.Query{User: cmp.Or(a.Program, a.User), Since: a.Began, Limit: reportEntries}) // the journal may be off
 		at := slices.IndexFunc(entries, func(e journal.Entry) bool {
 			// What an agent's program writes between its commands has no entry.
 			return e.Session == a.Session && e.Program == a.Program && !judge.WasRefused(e) && (a.Program == "" || e.Time.Equal(a.Began))

@@ -32,9 +32,11 @@ func (c *Core) takeOver(workspace string, run *lifecycle.Run) error {
 	if err := c.registry.TakeOver(workspace, run); err != nil {
 		return err
 	}
-	c.judge.DropPrompts(workspace, func(terminal string) bool {
-		e, _ := c.registry.Find(terminal)
-		return e == nil || e.Running() != nil
+	c.judge.ResumePrompts(workspace, func(id string) *session.Session {
+		if e, _ := c.registry.Find(id); e != nil {
+			return e.Session
+		}
+		return nil
 	})
 	return nil
 }
@@ -43,7 +45,7 @@ func (c *Core) broker(workspace string) intercept.Broker { return c.vault.Of(wor
 
 func (c *Core) sessionEnded(e *registry.Entry) {
 	if e.Kind == session.Terminal {
-		c.judge.DropPrompts(e.Workspace, func(terminal string) bool { return terminal == e.ID })
+		c.judge.DropPrompts(e.ID)
 	}
 }
 

@@ -43,7 +43,7 @@ func (p *plan) journaled(secrets *redact.Set) *registry.Journaled {
 		Token: rand.Text(), Quiet: redact.IsTransfer(p.Command), Record: p.Record, Interactive: p.Shell && p.Terminal != nil,
 		Entry: journal.Entry{
 			Time: time.Now(), User: p.user.Name, By: journal.By(p.user.Role == identity.Agent), Session: p.info.ID, Source: cmp.Or(p.Door, source),
-			Command: text[:min(len(text), maxJournaled)], Directory: secrets.String(p.dir),
+			Command: text[:min(len(text), maxJournaled)], Directory: secrets.String(p.dir), Approval: p.open.Request,
 		},
 	}
 }

@@ -37,7 +37,9 @@ func (c *Caller) judge(ctx context.Context, p *plan, con *console.Console) error
 		case q.Verdict == policy.Allow, q.Verdict == policy.Ask && approved:
 			return nil
 		case q.Verdict == policy.Ask:
-			err = c.ask(ctx, q, p.Patience, con)
+			var consent judge.Consent
+			consent, err = c.ask(ctx, q, p.Patience, con)
+			p.open.Request, p.open.Approver = consent.Request, consent.Approver
 		default:
 			err = c.core.judge.Block(q)
 		}
@@ -108,7 +110,7 @@ func sayTo(con *console.Console) func(string) {
 }
 
 // ask waits for a person while the client does, who may withdraw the request with Ctrl-C.
-func (c *Caller) ask(ctx context.Context, q judge.Question, patience *time.Duration, con *console.Console) error {
+func (c *Caller) ask(ctx context.Context, q judge.Question, patience *time.Duration, con *console.Console) (judge.Consent, error) {
 	if patience != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, *patience)

@@ -155,7 +155,7 @@ func (r *report) addFiles(ctx context.Context, workspace string) {
 }
 
 func (r *report) addExamples(workspace string) {
-	entries, _ := r.caller.At(workspace).History("", r.since, reportEntries) // the report works without the journal
+	entries, _, _ := r.caller.At(workspace).History(journal.Query{Since: r.since, Limit: reportEntries}) // the report works without the journal
 	for _, entry := range slices.Backward(entries) {
 		row := r.rows[activity.Who{Workspace: workspace, User: entry.User, Program: entry.Program}]
 		if row == nil {
@@ -174,7 +174,7 @@ func (a *Activity) listFor(entry journal.Entry) *[]string {
 		return nil
 	case judge.WasRefused(entry):
 		return &a.LastRefused
-	case entry.Exit != nil && *entry.Exit != 0, entry.Signal != "":
+	case entry.Failed():
 		return &a.LastFailed
 	}
 	return &a.LastRan

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth-ssh/berth/internal/coretest"
+	"github.com/berth-ssh/berth/internal/journal"
 	"github.com/berth-ssh/berth/internal/workspace"
 )
 
@@ -15,7 +16,7 @@ func TestHistoryHasWhatRanWhatRunsAndWhatWasRefused(t *testing.T) {
 		history := func(user, since string) string {
 			from, err := workspace.ParseSince(since)
 			r.Must(err)
-			entries, err := mia.History(user, from, 10)
+			entries, _, err := mia.History(journal.Query{User: user, Since: from, Limit: 10})
 			r.Must(err)
 			var rows []string
 			for _, entry := range entries {

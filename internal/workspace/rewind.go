@@ -22,6 +22,8 @@ import (
 // Rewind asks for an undo of Commands, or with Checkpoint or At for a restore.
 type Rewind struct {
 	Commands
+	// From and To narrow an undo to the commands between these two checkpoints.
+	From, To       string
 	Checkpoint, At string
 	Paths          []string
 	// Subroot narrows the user's workdir.
@@ -61,6 +63,7 @@ type rewinding struct {
 	view    view
 	con     *console.Console
 	request checkpoint.Rewind
+	consent judge.Consent
 }
 
 // Rewind changes the files of the caller's workspace. An agent needs a person's approval for more than its own commands. con may be nil.
@@ -109,6 +112,7 @@ func (r *rewinding) check() error {
 	var atErr, sinceErr error
 	r.request.At, atErr = ParseSince(r.At)
 	r.request.Selection, sinceErr = r.parse()
+	r.request.After, r.request.Through = r.From, r.To
 	if r.verb() == checkpoint.Restore {
 		r.request.Paths, err = r.view.scope(r.Paths)
 	} else { // a command may have gone beyond its workdir
@@ -121,7 +125,7 @@ func (r *rewinding) check() error {
 func (r *rewinding) ask(ctx context.Context, why string) error {
 	c := r.caller
 	args := []string{"berth", r.verb(), r.Checkpoint}
-	for _, flag := range [][2]string{{"--at", r.At}, {"--session", r.Session}, {"--since", r.Since}, {"--user", r.User}} {
+	for _, flag := range [][2]string{{"--at", r.At}, {"--session", r.Session}, {"--since", r.Since}, {"--user", r.User}, {"--from", r.From}, {"--to", r.To}} {
 		if flag[1] != "" {
 			args = append(args, flag[:]...)
 		}
@@ -136,7 +140,9 @@ func (r *rewinding) ask(ctx context.Context, why string) error {
 	q.Text = judge.Quote(slices.DeleteFunc(args, func(arg string) bool { return arg == "" }), nil)
 	q.Decision = policy.Decision{Verdict: policy.Ask, Family: "checkpoints", Rule: r.verb(), Reason: why}
 	q.Record.CommandHash = c.core.judge.Hash(q.Text)
-	return c.ask(ctx, q, r.Patience, r.con)
+	var err error
+	r.consent, err = c.ask(ctx, q, r.Patience, r.con)
+	return err
 }
 
 func (r *rewinding) run(ctx context.Context) (Rewound, error) {
@@ -175,7 +181,7 @@ func (r *rewinding) begin(way checkpoint.Checkpoint) error {
 		return err
 	}
 	record := c.Record("checkpoint."+r.verb(), r.user.Role)
-	record.Checkpoint = way.ID
+	record.Checkpoint, record.Request, record.Approver = way.ID, r.consent.Request, r.consent.Approver
 	if err := c.core.auditor.Audit(record, r.user.Role, "the "+r.verb()); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -62,6 +63,16 @@ func (p Process) Args() []string {
 	defer file.Close()
 	data, _ := io.ReadAll(io.LimitReader(file, blockSize))
 	return strings.Split(strings.TrimRight(string(data), "\x00"), "\x00")
+}
+
+// ReadsTerminal reports whether a terminal is the process's standard input, or it has opened its own. One that hides this counts too.
+func (p Process) ReadsTerminal() bool {
+	dir := fmt.Sprintf("/proc/%d/fd/", p.ID)
+	descriptors, err := os.ReadDir(dir)
+	return err != nil || slices.ContainsFunc(descriptors, func(fd os.DirEntry) bool {
+		name, _ := os.Readlink(dir + fd.Name())
+		return name == "/dev/tty" || fd.Name() == "0" && strings.HasPrefix(name, "/dev/pts/")
+	})
 }
 
 // Dir returns the working directory of a process or thread, as its container names it.

@@ -41,6 +41,9 @@ func (p Plan) Args() []string {
 	return append([]string{C.LAUNCH_NAME, p.Kind, gated, p.Root, p.Subroot, p.Dir, p.Text}, p.Programs...)
 }
 
+// UnderWay reports whether a process with these arguments is a launch that has not become its program yet.
+func UnderWay(args []string) bool { return len(args) > 0 && args[0] == C.LAUNCH_NAME }
+
 // The steps at which a launch reports.
 const (
 	// Ready comes with the gate's listener, if one was asked for.

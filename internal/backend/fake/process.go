@@ -54,6 +54,11 @@ func (p *process) Drain()                             { p.stdout.drain() }
 func (p *process) CloseOutput()                       { p.Close() }
 func (p *process) Signal(signal syscall.Signal) error { return p.SignalForeground(signal) }
 
+func (p *process) Reader() (id string) {
+	p.c.b.locked(func() { id = p.reader })
+	return id
+}
+
 func (p *process) Streams() backend.Streams {
 	return backend.Streams{Stdin: discard{io.Discard}, Stdout: p.stdout, Stderr: strings.NewReader("")}
 }

@@ -32,6 +32,7 @@ type Program struct {
 	effort  backend.Effort
 	marked  bool
 	typed   string
+	reader  string
 	signals []syscall.Signal
 	size    backend.Size
 	judge   func(backend.Exec)
@@ -65,6 +66,9 @@ func (c *Container) launch(command backend.Command) *Program {
 	p.Exit(0)
 	return p
 }
+
+// GiveTerminalTo has another program read its terminal from now on.
+func (p *Program) GiveTerminalTo(name string) { p.c.b.locked(func() { p.reader = name }) }
 
 // Print writes to its output.
 func (p *Program) Print(text string) { p.unread <- text }

@@ -8,7 +8,11 @@ const browser = await chromium.launch({
   executablePath: process.argv[2],
   args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
 });
-const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, permissions: ["clipboard-read", "clipboard-write"] });
+const context = await browser.newContext({
+  viewport: { width: 1280, height: 800 },
+  ignoreHTTPSErrors: true,
+  permissions: ["clipboard-read", "clipboard-write"],
+});
 context.setDefaultTimeout(45_000);
 const page = await context.newPage();
 
@@ -23,8 +27,7 @@ page.on("request", (request) => requests.push(request.url()));
 async function axe() {
   await page.evaluate(createRequire(import.meta.url)("axe-core").source);
   const { violations } = await page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })");
-  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-  return serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`).join("\n");
+  return violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`).join("\n");
 }
 
 const AsyncFunction = axe.constructor;

@@ -1,3 +1,4 @@
+import { user } from "./page";
 import { Store } from "./store";
 
 /** How the latest request went. Being signed out is final. */
@@ -17,7 +18,7 @@ export class ApiError extends Error {
   }
 }
 
-type Query = Record<string, string | number | boolean | undefined>;
+export type Query = Record<string, string | number | boolean | undefined>;
 
 export function url(path: string, query: Query = {}): string {
   const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== "");
@@ -25,12 +26,12 @@ export function url(path: string, query: Query = {}): string {
   return `/api/v1${path}${given.length ? `?${search}` : ""}`;
 }
 
-async function request<T>(method: string, address: string, body?: unknown): Promise<T> {
+async function exchange<T>(method: string, address: string, body?: unknown): Promise<[T, Headers]> {
   if (contact.value === "signed-out") throw new ApiError(401, "you are signed out");
   const response = await fetch(address, {
     method,
     body: body === undefined ? undefined : JSON.stringify(body),
-    headers: body === undefined ? {} : { "Content-Type": "application/json" },
+    headers: { "Berth-User": user, ...(body === undefined ? {} : { "Content-Type": "application/json" }) },
     // A connection that has died unnoticed must not stop the polling for good.
     signal: method === "GET" ? AbortSignal.timeout(60_000) : undefined,
   }).catch(() => undefined);
@@ -38,8 +39,10 @@ async function request<T>(method: string, address: string, body?: unknown): Prom
   report(response?.status === 401 ? "signed-out" : answer === undefined ? "offline" : "online");
   if (!response || answer === undefined) throw new ApiError(0, "the server does not answer; try again when it is back");
   if (!response.ok) throw new ApiError(response.status, answer.message);
-  return answer;
+  return [answer, response.headers];
 }
+
+const request = async <T>(method: string, address: string, body?: unknown) => (await exchange<T>(method, address, body))[0];
 
 function report(state: typeof contact.value) {
   if (contact.value !== "signed-out") contact.set(state);
@@ -47,4 +50,6 @@ function report(state: typeof contact.value) {
 
 export const get = <T>(path: string, query?: Query) => request<T>("GET", url(path, query));
 export const post = <T>(path: string, body: unknown = {}) => request<T>("POST", url(path), body);
-export const closeSession = (id: string) => request<null>("DELETE", url(`/sessions/${id}`));
+export const put = (path: string, body: unknown = {}) => request<null>("PUT", url(path), body);
+export const remove = (path: string) => request<null>("DELETE", url(path));
+export const getWithHeaders = <T>(path: string, query?: Query) => exchange<T>("GET", url(path, query));

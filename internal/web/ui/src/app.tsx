@@ -2,25 +2,30 @@ import "@xterm/xterm/css/xterm.css";
 import "./styles/base.css";
 import "./styles/widgets.css";
 import "./styles/pages.css";
+import "./styles/review.css";
 import "./styles/dock.css";
 import { render } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { contact, get, post } from "./api";
 import { Icon, type IconName } from "./icons";
 import { complain, Overlays } from "./overlays";
+import { page, role, root, user, workspace } from "./page";
+import { AccountPage } from "./pages/account";
 import { Audit } from "./pages/audit";
 import { Inbox } from "./pages/inbox";
+import { Settings } from "./pages/settings";
 import { Terminals } from "./pages/terminals";
 import { WorkspacePage } from "./pages/workspace";
 import { Workspaces } from "./pages/workspaces";
 import { usePoll } from "./poll";
+import { steadyControls } from "./steady";
+import { keep, recall } from "./storage";
 import { useStore } from "./store";
 import { chooseTheme, chosenTheme } from "./theme";
+import { Timeline } from "./timeline/timeline";
 import type { InboxRequest } from "./types";
 import { User } from "./widgets";
 
-const root = document.getElementById("app") as HTMLElement;
-const { page = "", workspace = "", user = "", role } = root.dataset;
 const pageTitle = document.title;
 
 function Themes() {
@@ -49,7 +54,10 @@ function Themes() {
 
 function Bar({ waiting }: { waiting: number }) {
   const link = (name: string, icon: IconName, text: string, badge = 0) => (
-    <a href={name === "workspaces" ? "/dashboard" : `/dashboard/${name}`} aria-current={name.startsWith(page) ? "page" : undefined}>
+    <a
+      href={name === "workspaces" ? "/dashboard" : `/dashboard/${name}`}
+      aria-current={name === (workspace ? "workspaces" : page) ? "page" : undefined}
+    >
       <Icon name={icon} />
       {text}
       {badge > 0 && (
@@ -68,9 +76,10 @@ function Bar({ waiting }: { waiting: number }) {
         berth
       </a>
       <nav aria-label="Pages">
-        {link("workspaces", "grid", "Workspaces")}
+        {link("workspaces", "grid", "Overview")}
         {link("terminals", "terminal", "Terminals")}
         {link("inbox", "inbox", "Inbox", waiting)}
+        {link("account", "key", "Agents")}
         {role === "operator" && link("audit", "shield", "Audit")}
       </nav>
       <div class="account">
@@ -81,6 +90,23 @@ function Bar({ waiting }: { waiting: number }) {
         </button>
       </div>
     </header>
+  );
+}
+
+/** Says who is signed in, if that is not who it was. */
+function Switched() {
+  const [before, setBefore] = useState(() => recall("sessionStorage", "user", recall("localStorage", "user", user)));
+  useEffect(() => {
+    keep("sessionStorage", "user", before);
+    keep("localStorage", "user", user);
+  }, [before]);
+  return before === user ? null : (
+    <p class="banner" role="alert">
+      This browser is now signed in as <strong>{user}</strong>, and no longer as {before}.{" "}
+      <button type="button" class="button small" onClick={() => setBefore(user)}>
+        Got it
+      </button>
+    </p>
   );
 }
 
@@ -96,10 +122,14 @@ function App() {
   return (
     <>
       <Bar waiting={requests.length} />
-      <div role="status">{state === "offline" && <p class="offline">The server does not answer. Reconnecting…</p>}</div>
+      <Switched />
+      <div role="status">{state === "offline" && <p class="banner offline">The server does not answer. Reconnecting…</p>}</div>
       {page === "workspaces" && <Workspaces requests={requests} />}
-      {page === "workspace" && <WorkspacePage name={workspace} requests={requests.filter((r) => r.workspace === workspace)} />}
-      {page === "terminals" && <Terminals user={user} />}
+      {page === "workspace" && <WorkspacePage requests={requests} />}
+      {page === "timeline" && <Timeline requests={requests} />}
+      {page === "settings" && <Settings requests={requests} />}
+      {page === "account" && <AccountPage />}
+      {page === "terminals" && <Terminals />}
       {page === "inbox" && <Inbox inbox={inbox} />}
       {page === "audit" && <Audit />}
       <Overlays />
@@ -107,4 +137,5 @@ function App() {
   );
 }
 
+steadyControls();
 render(<App />, root);

@@ -24,13 +24,19 @@ export function bytes(n: number): string {
   return `${value.toFixed(power && value < 10 ? 1 : 0)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
-/** The host's operator has no name of their own. */
-export const person = (user: string) => (user === "@host" ? "host" : user);
+const clock = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit" });
+
+export const stamp = (at: string) => clock.format(new Date(at));
+
+/** Splits what was typed as a list, with commas or spaces. */
+export const words = (text: string) => text.split(/[\s,]+/).filter(Boolean);
 
 export const title = (s: Pick<Session, "name" | "kind" | "id">) =>
   s.name || `${s.kind === "terminal" ? "shell" : s.kind} #${s.id.slice(0, 4)}`;
 
 export const workspacePage = (name: string, session?: string) => `/dashboard/workspaces/${name}/terminal${session ? `#${session}` : ""}`;
+
+export const timelinePage = (name: string) => `/dashboard/workspaces/${name}/timeline`;
 
 export type Tone = "good" | "warn" | "bad" | "plain";
 
@@ -44,9 +50,10 @@ const endings: Record<string, [string, Tone]> = {
   "out-of-memory": ["Out of memory", "bad"],
   "process-limit": ["Too many processes", "bad"],
   revoked: ["Access revoked", "bad"],
-  lost: ["Lost in a restart", "bad"],
+  lost: ["Lost", "bad"],
   "start-failed": ["Failed to start", "bad"],
   refused: ["Refused", "bad"],
+  denied: ["Denied", "bad"],
   running: ["Running", "good"],
 };
 

@@ -1,4 +1,4 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { Dialog } from "./dialog";
 import { Store, useStore } from "./store";
 import { Message } from "./widgets";
 
@@ -21,29 +21,30 @@ export function say(text: string, bad = false) {
 
 export const complain = (error: Error) => say(error.message, true);
 
+/** Makes a change if the user confirms it, and says whether it has. */
+export async function confirmed(asked: Question, change: () => Promise<unknown>): Promise<boolean> {
+  if (!(await ask(asked))) return false;
+  try {
+    await change();
+    return true;
+  } catch (error) {
+    complain(error as Error);
+    return false;
+  }
+}
+
 export function Overlays() {
   const [asked, said] = [useStore(question), useStore(toast)];
-  const dialog = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => asked && dialog.current?.showModal(), [asked]);
   const closed = () => {
-    asked?.settle(dialog.current?.returnValue === "yes");
+    asked?.settle(false);
     question.set(undefined);
   };
   return (
     <>
       {asked && (
-        <dialog ref={dialog} onClose={closed} aria-labelledby="question" aria-describedby="question-text">
-          <h2 id="question">{asked.title}</h2>
-          <p id="question-text">{asked.text}</p>
-          <div class="actions">
-            <button type="button" class="button" onClick={() => dialog.current?.close()}>
-              Cancel
-            </button>
-            <button type="button" class="button danger" onClick={() => dialog.current?.close("yes")}>
-              {asked.action}
-            </button>
-          </div>
-        </dialog>
+        <Dialog title={asked.title} action={asked.action} danger submit={async () => asked.settle(true)} close={closed}>
+          <p>{asked.text}</p>
+        </Dialog>
       )}
       <div class="toasts" role="status">
         {said && (

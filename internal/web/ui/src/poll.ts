@@ -8,9 +8,11 @@ export interface Polled<T> {
   refresh(): void;
 }
 
-/** Asks every so often, and seldom while the page is out of sight. A change of key starts afresh. */
-export function usePoll<T>(load: () => Promise<T>, interval: number, key = ""): Polled<T> {
-  const [state, setState] = useState<{ data?: T; error?: ApiError }>({});
+const hiddenInterval = 10_000;
+
+/** Asks once, or with an interval every so often. Out of sight it asks seldom, and not at all for what is seldom asked anyway. A change of key starts afresh. */
+export function usePoll<T>(load: () => Promise<T>, interval = 0, key = ""): Polled<T> {
+  const [state, setState] = useState<{ data?: T; error?: ApiError; key?: string }>({});
   const refresh = useRef(() => {});
   useEffect(() => {
     let timer = 0;
@@ -21,15 +23,16 @@ export function usePoll<T>(load: () => Promise<T>, interval: number, key = ""): 
       let delay = interval;
       try {
         const data = await load();
-        if (turn === latest) setState({ data });
+        if (turn === latest) setState({ data, key });
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
         if (error.passing) delay = 1500;
-        else if (turn === latest) setState({ error });
+        else if (turn === latest) setState({ error, key });
       }
-      if (turn === latest && contact.value !== "signed-out") timer = setTimeout(ask, document.hidden ? Math.max(delay, 10_000) : delay);
+      if (turn !== latest || contact.value === "signed-out" || !delay || (document.hidden && delay > hiddenInterval)) return;
+      timer = setTimeout(ask, document.hidden ? hiddenInterval : delay);
     };
-    const onVisible = () => document.hidden || ask();
+    const onVisible = () => document.hidden || !interval || ask();
     refresh.current = ask;
     document.addEventListener("visibilitychange", onVisible);
     ask();
@@ -39,5 +42,14 @@ export function usePoll<T>(load: () => Promise<T>, interval: number, key = ""): 
       document.removeEventListener("visibilitychange", onVisible);
     };
   }, [interval, key]);
-  return { ...state, refresh: () => refresh.current() };
+  return { ...(state.key === key && state), refresh: () => refresh.current() };
+}
+
+/** Refreshes what was polled whenever a sign of change does, except at first. */
+export function useRefresh({ refresh }: Polled<unknown>, sign: unknown) {
+  const seen = useRef(sign);
+  useEffect(() => {
+    if (seen.current !== undefined && seen.current !== sign) refresh();
+    seen.current = sign;
+  }, [sign]);
 }

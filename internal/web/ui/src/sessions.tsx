@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
-import { closeSession } from "./api";
-import { person, standing, title, workspacePage } from "./format";
+import { remove } from "./api";
+import { standing, title, workspacePage } from "./format";
 import { Icon } from "./icons";
-import { ask, complain } from "./overlays";
+import { confirmed } from "./overlays";
 import type { Session } from "./types";
 import { Age, Expiry, Pill, User } from "./widgets";
 
@@ -10,16 +10,10 @@ import { Age, Expiry, Pill, User } from "./widgets";
 export const viewable = (s: Session) => s.kind === "terminal" || s.kind === "task";
 
 /** Ends a running session if the user confirms, and says whether it has. */
-export async function confirmClose(s: Session): Promise<boolean> {
-  const text = `It is still running in ${s.workspace}. Closing ends every process that ${person(s.user)} or anyone else started in it.`;
-  if (!(await ask({ title: `Close ${title(s)}?`, text, action: "End and close" }))) return false;
-  try {
-    await closeSession(s.id);
-    return true;
-  } catch (error) {
-    complain(error as Error);
-    return false;
-  }
+export function confirmEnd(s: Session, verb: "Close" | "Stop" = "Close"): Promise<boolean> {
+  const text = `It is still running in ${s.workspace}. This ends every process that ${s.user} or anyone else started in it.`;
+  const action = verb === "Close" ? "End and close" : "End it";
+  return confirmed({ title: `${verb} ${title(s)}?`, text, action }, () => remove(`/sessions/${s.id}`));
 }
 
 interface Props {
@@ -57,7 +51,9 @@ export const SessionTable = ({ sessions, wide, actions }: Props) => (
           </td>
           {wide && (
             <td data-label="in">
-              <a href={workspacePage(s.workspace)}>{s.workspace}</a>
+              <a class="clipped name" href={workspacePage(s.workspace)}>
+                {s.workspace}
+              </a>
             </td>
           )}
           <td>

@@ -1,28 +1,24 @@
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { closeSession } from "../api";
-import { count, ending, person, printable, type Tone, title } from "../format";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { url } from "../api";
+import { count, ending, type Tone, title } from "../format";
 import { Icon, type IconName } from "../icons";
-import { complain } from "../overlays";
-import { confirmClose } from "../sessions";
-import { keep, recall } from "../storage";
+import { usePreference } from "../preference";
+import { confirmEnd } from "../sessions";
 import type { Session } from "../types";
 import { Pill } from "../widgets";
 import { Grip } from "./grip";
 import type { PaneState } from "./pane";
 import { Panel } from "./panel";
-import type { Tabs } from "./tabs";
+import { keptLines } from "./screen";
+import { TabList } from "./tablist";
+import { isStarting, type Tabs } from "./tabs";
 
 function status(session: Session, pane?: PaneState): [string, Tone] {
-  if (pane?.phase === "gone") return ["No longer available", "plain"];
   if (pane?.ended || session.reason) return ending(pane?.ended ?? session);
+  if (pane?.phase === "gone") return ["No longer available", "plain"];
+  if (isStarting(session)) return ["Starting…", "warn"];
   if (pane?.phase === "live") return [session.kind === "task" ? "Running · read-only" : "Connected", "good"];
   return [pane?.phase === "reconnecting" ? "Reconnecting…" : "Connecting…", "warn"];
-}
-
-function usePreference<T>(key: string, usual: T) {
-  const [value, setValue] = useState(() => recall("localStorage", key, usual));
-  useEffect(() => keep("localStorage", key, value), [key, value]);
-  return [value, setValue] as const;
 }
 
 /** Takes the dock's keys before a terminal sees them. */
@@ -41,47 +37,6 @@ function useShortcuts(tabs: Tabs, focusToolbar: () => void) {
   });
 }
 
-function TabList({ tabs, panes }: { tabs: Tabs; panes: Record<string, PaneState> }) {
-  const list = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    const observer = new ResizeObserver(() => {
-      list.current?.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
-    });
-    if (list.current) observer.observe(list.current);
-    return () => observer.disconnect();
-  }, [tabs.active]);
-  // The arrows only move the focus, since showing a terminal joins it.
-  function press(event: KeyboardEvent) {
-    const all = [...(list.current?.children ?? [])] as HTMLElement[];
-    const at = all.indexOf(event.target as HTMLElement);
-    const to = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: -1 }[event.key];
-    if (to === undefined) return;
-    event.preventDefault();
-    all.at(to % all.length)?.focus();
-  }
-  return (
-    <div class="tabs" role="tablist" aria-label="Terminals and tasks" ref={list} onKeyDown={press}>
-      {tabs.list.map((s, i) => (
-        <button
-          key={s.id}
-          type="button"
-          role="tab"
-          id={`tab-${s.id}`}
-          class={tabs.runs(s.id) ? "" : "ended"}
-          aria-selected={s.id === tabs.active}
-          aria-controls={`panel-${s.id}`}
-          tabIndex={s.id === tabs.active || (!tabs.active && i === 0) ? 0 : -1}
-          title={printable(panes[s.id]?.title || `${s.kind} ${s.id}`)}
-          onClick={() => tabs.show(s)}
-        >
-          <Icon name={s.kind} />
-          <span class="clipped">{title(s)}</span> <span class="muted">{person(s.user)}</span>
-        </button>
-      ))}
-    </div>
-  );
-}
-
 function Offer({ tabs }: { tabs: Tabs }) {
   const latest = tabs.list.findLast((s) => s.kind === "terminal" && tabs.runs(s.id));
   return (
@@ -89,10 +44,10 @@ function Offer({ tabs }: { tabs: Tabs }) {
       <div class="actions">
         <button type="button" class="button primary" onClick={tabs.start}>
           <Icon name="plus" />
-          {tabs.starting ? "Starting…" : "New session"}
+          New session
         </button>
         <button type="button" class="button" disabled={!latest} onClick={() => latest && tabs.show(latest)}>
-          {latest ? `Re-attach to ${title(latest)}` : "Re-attach"}
+          <span class="clipped">{latest ? `Re-attach to ${title(latest)}` : "Re-attach"}</span>
         </button>
       </div>
       <dl class="keys">
@@ -116,7 +71,8 @@ export function Dock({ tabs }: { tabs: Tabs }) {
   useShortcuts(tabs, focusToolbar);
 
   const active = tabs.list.find((s) => s.id === tabs.active);
-  const pane = active && panes[active.id];
+  const pane = active && panes[active.key ?? active.id];
+  const settled = active && !isStarting(active);
   const running = active?.state === "running" && !pane?.ended && pane?.phase !== "gone";
   // The keyboard must not be left on something that has gone.
   const asked = useRef(tabs.focus);
@@ -125,14 +81,14 @@ export function Dock({ tabs }: { tabs: Tabs }) {
     asked.current = tabs.focus;
   }, [tabs.focus]);
 
-  const stop = (s: Session) => closeSession(s.id).then(() => tabs.show(s), complain);
+  const stop = async (s: Session) => (await confirmEnd(s, "Stop")) && tabs.show(s);
   async function close(s: Session) {
-    if (running && !(await confirmClose(s))) return;
+    if (running && !(await confirmEnd(s))) return;
     tabs.remove(s.id);
     tabs.refresh();
   }
   const tool = (icon: IconName, label: string, hint: string, act: () => void, worded = false) => (
-    <button type="button" class="tool" aria-label={label} title={hint} onClick={act}>
+    <button type="button" class="tool" aria-label={label} data-subject={worded ? active?.id : undefined} title={hint} onClick={act}>
       <Icon name={icon} />
       {worded && <span class="roomy">{label}</span>}
     </button>
@@ -146,8 +102,8 @@ export function Dock({ tabs }: { tabs: Tabs }) {
         <div class="state" role="status">
           {active && <Pill of={status(active, pane)} />}
         </div>
-        {active && running && tool("stop", "Stop", "End it and keep the tab", () => stop(active), true)}
-        {active && tool("close", "Close", "End it and close the tab", () => close(active), true)}
+        {settled && running && tool("stop", "Stop", "End it and keep the tab", () => stop(active), true)}
+        {settled && tool("close", "Close", "End it and close the tab", () => close(active), true)}
         <button
           type="button"
           class="tool roomy"
@@ -164,17 +120,25 @@ export function Dock({ tabs }: { tabs: Tabs }) {
         {!active && <Offer tabs={tabs} />}
         {tabs.list.map((s) => (
           <Panel
-            key={s.id}
+            key={s.key ?? s.id}
             session={s}
             shown={s === active && !tabs.hidden}
             focus={tabs.focus}
             readAloud={readAloud}
-            changed={(state) => setPanes((now) => ({ ...now, [s.id]: state }))}
+            changed={(state) => {
+              setPanes((now) => ({ ...now, [s.key ?? s.id]: state }));
+              if (state.ended) tabs.noteEnd(state.ended);
+            }}
           />
         ))}
         <div class="notices" role="status">
           {!!pane?.skipped && <p>{count(pane.skipped, "byte")} skipped</p>}
-          {pane?.notice && <p>{pane.notice.replaceAll("@host", "host").replaceAll("`", "")}</p>}
+          {active && pane?.trimmed && (
+            <p>
+              Only the last {count(keptLines, "line")} are shown. <a href={url(`/sessions/${active.id}/log`)}>Download the whole log</a>
+            </p>
+          )}
+          {pane?.notice && <p>{pane.notice.replaceAll("`", "")}</p>}
         </div>
       </div>
     </section>

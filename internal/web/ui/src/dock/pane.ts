@@ -4,14 +4,17 @@ import { ApiError, get } from "../api";
 import { Store } from "../store";
 import type { Session } from "../types";
 import { palette } from "./palette";
-import { fontLoaded, newScreen } from "./screen";
-import { overEvents, overSocket, type Sink, type Transport } from "./transport";
+import { keptLines, loadFont, newScreen } from "./screen";
+import { scrollByTouch, showCursor } from "./scroll";
+import { overEvents, overSocket, type Sink, socketWorks, type Transport } from "./transport";
 
 export interface PaneState {
   phase: "connecting" | "live" | "reconnecting" | "ended" | "gone";
   /** The session as it ended. */
   ended?: Session;
   skipped: number;
+  /** Set once a log has more lines than the screen keeps. */
+  trimmed?: boolean;
   notice?: string;
   /** What the program calls itself. */
   title?: string;
@@ -19,6 +22,7 @@ export interface PaneState {
 
 const noticeTime = 5000;
 const mostRetryDelay = 3000;
+const [firstProbeDelay, mostProbeDelay] = [2000, 60_000];
 // A listed size that differs is someone else's, unless ours may still be on its way.
 const resizeTime = 3000;
 
@@ -30,11 +34,14 @@ export class Pane {
   private readonly terminal: Terminal;
   private readonly fitter = new FitAddon();
   private readonly life = new AbortController();
-  private readonly opened: Promise<void>;
+  private readonly frame: HTMLElement;
+  private id?: string;
   private transport?: Transport;
   /** Where the stream of events has got to, while the screen is drawn from that. */
   private cursor?: { next: number };
   private socketsBlocked = false;
+  /** Set while it leaves the events for a WebSocket. Keys wait for that. */
+  private switching = false;
   private visible = true;
   private wake = () => {};
   private oldWrites = 0;
@@ -44,9 +51,10 @@ export class Pane {
 
   constructor(
     private readonly element: HTMLElement,
-    private readonly session: Session,
+    log: boolean,
   ) {
-    this.terminal = newScreen(session.kind !== "terminal");
+    this.frame = element.parentElement ?? element;
+    this.terminal = newScreen(log);
     this.terminal.loadAddon(this.fitter);
     this.terminal.onData((keys) => this.type(new TextEncoder().encode(keys)));
     this.terminal.onBinary((keys) => this.type(Uint8Array.from(keys, (key) => key.charCodeAt(0))));
@@ -55,28 +63,40 @@ export class Pane {
       if (this.state.value.skipped) this.update({ skipped: 0 });
     });
     this.terminal.onTitleChange((title) => this.update({ title: title.slice(0, 200) }));
-    this.opened = fontLoaded().then(() => this.open());
+    this.terminal.onWriteParsed(() => {
+      if (this.following) showCursor(this.terminal, this.frame);
+      if (log && !this.state.value.trimmed && this.terminal.buffer.normal.baseY >= keptLines) this.update({ trimmed: true });
+    });
+    this.open();
   }
 
   private open() {
     const { signal } = this.life;
-    if (signal.aborted) return;
     this.terminal.open(this.element);
+    scrollByTouch(this.terminal, this.frame);
     const observer = new ResizeObserver(() => this.fit());
     observer.observe(this.element);
     signal.addEventListener("abort", () => observer.disconnect());
     addEventListener("themechange", () => Object.assign(this.terminal.options, { theme: palette() }), { signal });
     document.addEventListener("visibilitychange", () => this.show(this.visible), { signal });
+  }
+
+  /** Connects, once. What was typed before is sent first. */
+  async join(id: string) {
+    if (this.id) return;
+    this.id = id;
+    await loadFont(this.terminal);
+    if (this.life.signal.aborted) return;
     this.fit();
     this.run();
   }
 
   focus() {
-    this.opened.then(() => this.terminal.focus());
+    this.terminal.focus();
   }
 
   readAloud(on: boolean) {
-    this.opened.then(() => Object.assign(this.terminal.options, { screenReaderMode: on }));
+    this.terminal.options.screenReaderMode = on;
   }
 
   /** A browser has six connections to a server, so a stream of events runs only while it is in sight. */
@@ -92,6 +112,7 @@ export class Pane {
     if (rows && cols && differs && this.state.value.phase === "live" && Date.now() - this.resizedAt > resizeTime) {
       this.following = true;
       this.terminal.resize(cols, rows);
+      requestAnimationFrame(() => showCursor(this.terminal, this.frame));
     }
   }
 
@@ -140,13 +161,15 @@ export class Pane {
       }
       let ended: Session | undefined;
       try {
-        ended = await this.connect(await get<Session>(`/sessions/${this.session.id}`));
+        ended = await this.connect(await get<Session>(`/sessions/${this.id}`));
       } catch (error) {
         if (!(error instanceof ApiError && error.passing)) return this.finish("gone");
       }
       if (ended) return this.finish("ended", ended);
-      delay = this.state.value.phase === "live" ? 100 : Math.min(2 * delay + 200, mostRetryDelay);
-      this.update({ phase: "reconnecting" });
+      const switching = this.switching;
+      this.switching = false;
+      delay = switching ? 0 : this.state.value.phase === "live" ? 100 : Math.min(2 * delay + 200, mostRetryDelay);
+      this.update({ phase: switching ? "connecting" : "reconnecting" });
     }
   }
 
@@ -175,16 +198,28 @@ export class Pane {
     const cursor = this.cursor ?? { next: 0 };
     const sink = this.sink(() => {
       reached = true;
-      this.socketsBlocked = interactive;
+      if (interactive && !this.socketsBlocked) this.awaitSockets();
       if (!this.cursor) this.startAfresh(cursor);
     });
-    this.transport = overEvents(session, cursor, sink);
+    this.transport = overEvents(session, cursor, interactive, sink);
     const ended = await this.transport.done;
     if (ended || reached || session.state !== "ended") return ended;
     // What has ended may have no output left to give. But a daemon that is stopping lists what it leaves as ended, so ask again.
     await sleep(mostRetryDelay / 3);
     const again = await get<Session>(`/sessions/${session.id}`);
     return again.state === "ended" ? again : undefined;
+  }
+
+  /** Stays with the events until a WebSocket gets through. */
+  private async awaitSockets() {
+    this.socketsBlocked = true;
+    for (let delay = firstProbeDelay; this.socketsBlocked; delay = Math.min(2 * delay, mostProbeDelay)) {
+      await sleep(delay);
+      if (this.life.signal.aborted || this.terminal.options.disableStdin) return;
+      this.socketsBlocked = !(await socketWorks());
+    }
+    this.switching = this.state.value.phase === "live";
+    if (this.switching) this.transport?.close();
   }
 
   private startAfresh(cursor: Pane["cursor"]) {

@@ -1,9 +1,9 @@
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import type { Session } from "../types";
 import { Pane, type PaneState } from "./pane";
+import { isStarting, type Tab } from "./tabs";
 
 interface Props {
-  session: Session;
+  session: Tab;
   shown: boolean;
   /** A change asks for the keyboard. */
   focus: number;
@@ -18,14 +18,15 @@ export function Panel({ session, shown, focus, readAloud, changed }: Props) {
   const asked = useRef<number>();
   useLayoutEffect(() => {
     if (shown && !pane.current && element.current) {
-      pane.current = new Pane(element.current, session);
+      pane.current = new Pane(element.current, session.kind !== "terminal");
       pane.current.state.subscribe(changed);
     }
+    if (!isStarting(session)) pane.current?.join(session.id);
     pane.current?.show(shown);
     pane.current?.readAloud(readAloud);
     if (shown && asked.current !== focus) pane.current?.focus();
     asked.current = focus;
-  }, [shown, focus, readAloud]);
+  }, [shown, focus, readAloud, session.id]);
   useEffect(() => pane.current?.follow(session), [session]);
   useEffect(() => () => pane.current?.dispose(), []);
   return (

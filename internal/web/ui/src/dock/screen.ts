@@ -5,10 +5,15 @@ import { printable } from "../format";
 import { ask } from "../overlays";
 import { palette } from "./palette";
 
-const fontFamily = '"JetBrains Mono", ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace';
+export const keptLines = 10_000;
 
-/** Settles when cells can be measured. */
-export const fontLoaded = () => document.fonts.load('13px "JetBrains Mono"').catch(() => {});
+const spareFonts = 'ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace';
+
+/** Gives a terminal its own font, once that can be measured. */
+export async function loadFont(terminal: Terminal) {
+  await document.fonts.load('13px "JetBrains Mono"').catch(() => {});
+  terminal.options.fontFamily = `"JetBrains Mono", ${spareFonts}`;
+}
 
 // A program chooses a link's text and its target apart, so the target is shown first.
 async function followLink(target: string) {
@@ -20,10 +25,10 @@ async function followLink(target: string) {
 export function newScreen(log: boolean): Terminal {
   const terminal = new Terminal({
     allowProposedApi: true,
-    fontFamily,
+    fontFamily: spareFonts,
     fontSize: 13,
     lineHeight: 1.15,
-    scrollback: 10_000,
+    scrollback: keptLines,
     minimumContrastRatio: 4.5,
     theme: palette(),
     convertEol: log,

@@ -25,8 +25,20 @@ const mostKeys = 32 << 10;
 // The output that may wait to be drawn before a stream pauses.
 const mostUndrawn = 1 << 20;
 
+const connect = (address: string) => new WebSocket(location.origin.replace("http", "ws") + address);
+
+/** Tries a WebSocket that joins no terminal. */
+export function socketWorks(): Promise<boolean> {
+  const socket = connect(url("/socket"));
+  return new Promise<boolean>((settle) => {
+    socket.onopen = () => settle(true);
+    socket.onclose = () => settle(false);
+    setTimeout(() => settle(false), handshakePatience);
+  }).finally(() => socket.close());
+}
+
 export function overSocket(id: string, rows: number, cols: number, sink: Sink): Transport {
-  const socket = new WebSocket(location.origin.replace("http", "ws") + url(`/sessions/${id}/attach`, { rows, cols, ack: true }));
+  const socket = connect(url(`/sessions/${id}/attach`, { rows, cols, ack: true }));
   const send = (data: string | Uint8Array) => socket.readyState === WebSocket.OPEN && socket.send(data);
   const handshake = setTimeout(() => socket.close(), handshakePatience);
   let ended: Session | undefined;
@@ -56,15 +68,15 @@ export function overSocket(id: string, rows: number, cols: number, sink: Sink): 
 }
 
 /** Follows the kept output from cursor.next on, and moves that along. Keys go by requests of their own. */
-export function overEvents(session: Session, cursor: { next: number }, sink: Sink): Transport {
+export function overEvents(session: Session, cursor: { next: number }, attach: boolean, sink: Sink): Transport {
   const path = `/sessions/${session.id}`;
-  const source = new EventSource(url(`${path}/output`, { since: cursor.next }));
+  const source = new EventSource(url(`${path}/output`, { since: cursor.next, attach }));
   let settle: (ended?: Session) => void;
   let finish: (() => void) | undefined;
   let undrawn = 0;
   const close = (ended?: Session) => {
     source.close();
-    finish ??= () => settle(ended);
+    finish ??= () => queue.then(() => settle(ended)); // keys that are on their way come before any of the next connection
     if (undrawn === 0) finish();
   };
   source.onopen = () => sink.opened();

@@ -1,8 +1,10 @@
-import { useRef, useState } from "preact/hooks";
-import { post } from "../api";
-import { person, printable, workspacePage } from "../format";
+import { useRef } from "preact/hooks";
+import { useAction } from "../action";
+import { ApiError, post } from "../api";
+import { printable, workspacePage } from "../format";
 import { Icon } from "../icons";
-import { say } from "../overlays";
+import { ask, complain, say } from "../overlays";
+import { role } from "../page";
 import type { Polled } from "../poll";
 import type { InboxRequest } from "../types";
 import { Age, Empty, Expiry, Failure, Heading, Message, Pill, User } from "../widgets";
@@ -14,36 +16,31 @@ const wishes = {
   network: "asks an operator for a host, in",
 };
 
-// A request that has only just appeared or moved may be under a finger that was meant for another.
-const settling = 600;
-
-function Request({ request: r, place, settled }: { request: InboxRequest; place: number; settled(): void }) {
-  const [busy, setBusy] = useState(false);
-  const [error, setError] = useState<Error>();
+function Request({ request: r, settled }: { request: InboxRequest; settled(): void }) {
+  const { busy, error, run } = useAction();
   const field = useRef<HTMLInputElement>(null);
   const reason = useRef<HTMLInputElement>(null);
-  const moved = useRef({ place, at: 0 });
-  if (moved.current.place !== place) moved.current = { place, at: Date.now() };
 
-  async function act(verb: string, body: object, done: string) {
-    if (busy || (verb === "approve" && Date.now() - moved.current.at < settling)) return;
-    setBusy(true);
-    try {
-      const result = await post<{ used?: boolean } | null>(`/inbox/${r.id}/${verb}`, body);
-      say(result?.used === false ? `${done}. It runs when ${person(r.user)} sends it again` : done);
+  const act = (verb: string, body: object, done: string) =>
+    run(async () => {
+      try {
+        const result = await post<{ used?: boolean } | null>(`/inbox/${r.id}/${verb}`, body);
+        say(result?.used === false ? `${done}. It runs when ${r.user} sends it again` : done);
+      } catch (failure) {
+        if (!(failure instanceof ApiError && failure.status === 404)) throw failure;
+        complain(failure); // someone else was first, and the card is about to go
+      }
       document.querySelector("main")?.focus({ preventScroll: true });
       settled();
-    } catch (failure) {
-      setError(failure as Error);
-      setBusy(false);
-    }
-  }
-  function answer(event: SubmitEvent) {
+    });
+  // The text stays until the card goes, so that another try sends the same.
+  async function answer(event: SubmitEvent) {
     event.preventDefault();
-    const text = field.current?.value;
-    (event.currentTarget as HTMLFormElement).reset();
-    act("answer", { text }, "Answer sent");
+    const text = field.current?.value ?? "";
+    const empty = { title: "Send an empty answer?", text: "The program gets only Enter.", action: "Send it empty" };
+    if (text || !r.hidden || (await ask(empty))) act("answer", { text }, "Answer sent");
   }
+  const mayAnswer = r.kind !== "network" || role === "operator";
   const deny = (label: string, done: string) => (
     <button type="button" class="button risky" onClick={() => act("deny", { reason: reason.current?.value ?? "" }, done)}>
       {label}
@@ -76,18 +73,27 @@ function Request({ request: r, place, settled }: { request: InboxRequest; place:
                 In <code>{printable(r.directory)}</code>.{" "}
               </>
             )}
+            {r.credential && (
+              <>
+                With the credential <code>{r.credential}</code>.{" "}
+              </>
+            )}
             Expires <Expiry at={r.expires} />.{" "}
             {r.remember ? (
               <>
                 Remembering allows <code>{printable(r.remember.join("; "))}</code> from now on.
               </>
             ) : r.kind === "network" ? (
-              "Once approved, the host stays allowed."
+              mayAnswer ? (
+                "Once approved, the host stays allowed."
+              ) : (
+                "Only an operator can answer this."
+              )
             ) : (
               "It can be approved only once."
             )}
           </p>
-          <div class="actions">
+          <div class="actions" hidden={!mayAnswer}>
             <button type="button" class="button primary" onClick={() => act("approve", {}, "Approved")}>
               <Icon name="check" />
               Approve
@@ -128,7 +134,7 @@ function Request({ request: r, place, settled }: { request: InboxRequest; place:
           </div>
         </form>
       )}
-      <div class="actions">
+      <div class="actions" hidden={!mayAnswer}>
         <input
           ref={reason}
           type="text"
@@ -152,8 +158,8 @@ export const Inbox = ({ inbox }: { inbox: Polled<InboxRequest[]> }) => (
       </Empty>
     )}
     <ul class="stack">
-      {inbox.data?.map((request, place) => (
-        <Request key={request.id} request={request} place={place} settled={inbox.refresh} />
+      {inbox.data?.map((request) => (
+        <Request key={request.id} request={request} settled={inbox.refresh} />
       ))}
     </ul>
   </main>

@@ -1,8 +1,21 @@
-import { get } from "../api";
+import { useEffect, useState } from "preact/hooks";
 import { ending, printable, took } from "../format";
-import { usePoll } from "../poll";
+import { entryKey, useJournal } from "../journal";
+import { complain } from "../overlays";
 import type { Entry } from "../types";
-import { Age, Message, Pill, User } from "../widgets";
+import { Age, Pill, Quiet, Section, User } from "../widgets";
+
+export const Result = ({ of: e }: { of: Entry }) => (e.reason || e.signal || e.exit !== undefined ? <Pill of={ending(e)} /> : null);
+
+export const Transcript = ({ of: e }: { of: Entry }) => (
+  <div class="transcript">
+    <p class="muted">
+      By {e.program ? printable(e.program) : e.by === "agent" ? "an agent" : "a person"}
+      {e.directory && `, in ${printable(e.directory)}`}, for {took(e.duration_ms)}.{e.reconstructed && " Reconstructed from the keys."}
+    </p>
+    <pre>{printable(`$ ${e.command}\n${e.tail ?? ""}`.trimEnd())}</pre>
+  </div>
+);
 
 const Item = ({ entry: e }: { entry: Entry }) => (
   <li>
@@ -10,36 +23,60 @@ const Item = ({ entry: e }: { entry: Entry }) => (
       <summary>
         <User name={e.user} />
         <code class="clipped">{printable(e.command)}</code>
-        {(e.reason || e.signal || e.exit !== undefined) && <Pill of={ending(e)} />}
+        <Result of={e} />
         <span class="muted when">
           <Age of={e.time} />
         </span>
       </summary>
-      <p class="muted">
-        By {e.program ? printable(e.program) : e.by === "agent" ? "an agent" : "a person"}
-        {e.directory && `, in ${printable(e.directory)}`}, for {took(e.duration_ms)}.{e.reconstructed && " Reconstructed from the keys."}
-      </p>
-      <pre>{printable(`$ ${e.command}\n${e.tail ?? ""}`.trimEnd())}</pre>
+      <Transcript of={e} />
     </details>
   </li>
 );
 
-export function Journal({ workspace }: { workspace: string }) {
-  const { data, error } = usePoll(() => get<Entry[]>(`/workspaces/${workspace}/history`, { limit: 50 }), 3000);
+export function Journal() {
+  const [typed, setTyped] = useState({ search: "", user: "", failed: false });
+  const [filters, setFilters] = useState(typed);
+  // A search may read the whole journal, so it waits for a pause in the typing.
+  useEffect(() => {
+    const timer = setTimeout(() => setFilters(typed), 250);
+    return () => clearTimeout(timer);
+  }, [typed]);
+  const { entries, error, older } = useJournal(filters);
+  const field = (name: "search" | "user", label: string) => (
+    <input
+      type="search"
+      name={name}
+      aria-label={label}
+      placeholder={label}
+      autocapitalize="off"
+      onInput={(event) => setTyped({ ...typed, [name]: event.currentTarget.value })}
+    />
+  );
+  const filtered = Object.values(filters).some(Boolean);
   return (
-    <section class="card" aria-labelledby="journal">
-      <h2 id="journal">Journal</h2>
-      {error && (
-        <p class="quiet">
-          <Message text={error.message} />
-        </p>
+    <Section title="Journal">
+      {!error && (
+        <search class="sieve">
+          {field("search", "Search commands")}
+          {field("user", "User")}
+          <label>
+            <input type="checkbox" onChange={(event) => setTyped({ ...typed, failed: event.currentTarget.checked })} /> Failed
+          </label>
+        </search>
       )}
-      {data?.length === 0 && <p class="quiet">Commands appear here as people and agents run them.</p>}
+      <Quiet error={error}>
+        {entries?.length === 0 && (filtered ? "No command matches." : "Commands appear here as people and agents run them.")}
+      </Quiet>
       <ul class="journal">
-        {data?.toReversed().map((entry) => (
-          <Item key={entry.time + entry.session} entry={entry} />
+        {entries?.map((entry) => (
+          <Item key={entryKey(entry)} entry={entry} />
         ))}
       </ul>
-    </section>
+      {older && (
+        <button type="button" class="more" onClick={() => older().catch(complain)}>
+          Older commands
+        </button>
+      )}
+    </Section>
   );
 }

@@ -1,12 +1,13 @@
 import { useState } from "preact/hooks";
 import { get } from "../api";
 import { title, workspacePage } from "../format";
+import { user } from "../page";
 import { usePoll } from "../poll";
-import { confirmClose, SessionTable } from "../sessions";
+import { confirmEnd, SessionTable } from "../sessions";
 import type { Session } from "../types";
-import { Empty, Failure, Heading } from "../widgets";
+import { Choice, Empty, Failure, Heading, RowButton } from "../widgets";
 
-export function Terminals({ user }: { user: string }) {
+export function Terminals() {
   const { data, error, refresh } = usePoll(() => get<Session[]>("/sessions"), 2000);
   const [mine, setMine] = useState(false);
   const terminals = data?.filter((s) => s.kind === "terminal" && (!mine || s.user === user)).reverse();
@@ -15,22 +16,21 @@ export function Terminals({ user }: { user: string }) {
       <a class="button small" href={workspacePage(s.workspace, s.id)} aria-label={`Attach to ${title(s)}`}>
         Attach
       </a>
-      <button type="button" class="button small risky" aria-label={`Close ${title(s)}`} onClick={() => confirmClose(s).then(refresh)}>
-        Close
-      </button>
+      <RowButton verb="Close" subject={title(s)} risky act={() => confirmEnd(s).then(refresh)} />
     </>
   );
   return (
     <main class="page">
       <Heading title="Terminals" lead="They keep running when you close the browser.">
-        <fieldset class="segments" aria-label="Whose terminals">
-          <button type="button" aria-pressed={!mine} onClick={() => setMine(false)}>
-            All that I can join
-          </button>
-          <button type="button" aria-pressed={mine} onClick={() => setMine(true)}>
-            Opened by me
-          </button>
-        </fieldset>
+        <Choice
+          label="Whose terminals"
+          value={mine}
+          choose={setMine}
+          choices={[
+            [false, "All that I can join"],
+            [true, "Opened by me"],
+          ]}
+        />
       </Heading>
       <Failure error={error} />
       {terminals?.length === 0 && (

@@ -1,10 +1,14 @@
+import { useState } from "preact/hooks";
 import { get } from "../api";
-import { bytes, count, person, title, workspacePage } from "../format";
+import { bytes, count, title, workspacePage } from "../format";
 import { Icon } from "../icons";
 import { usePoll } from "../poll";
 import type { InboxRequest, Session } from "../types";
 import { Charts, type Measured, useWorkspaces } from "../usage";
-import { Age, Empty, Expiry, Failure, Heading, Pill, User } from "../widgets";
+import { Age, Empty, Expiry, Failure, nameField, Pill, User } from "../widgets";
+import { NewWorkspace } from "./create";
+import { State } from "./header";
+import { Report } from "./report";
 
 const mostListed = 4;
 
@@ -18,7 +22,7 @@ const Activity = ({ sessions }: { sessions: Session[] }) => (
           <a class="named" href={workspacePage(s.workspace, s.id)}>
             <Icon name={s.kind} />
             <span class="clipped">{title(s)}</span>
-            <span class="muted">{person(s.user)}</span>
+            <span class="muted clipped">{s.user}</span>
             <span class="muted when">
               <Age of={s.started} />
             </span>
@@ -35,11 +39,14 @@ function Card({ workspace: w, sessions, waiting }: { workspace: Measured; sessio
   return (
     <li class={`card workspace ${w.state}`}>
       <div class="row">
-        <h2 class="clipped">
-          <a href={workspacePage(w.name)}>{w.name}</a>
-        </h2>
+        <h3 class="clipped">
+          <a href={workspacePage(w.name)} title={w.name}>
+            {w.name}
+          </a>
+        </h3>
         {waiting > 0 && <Pill of={[`${waiting} waiting`, "warn"]} />}
-        <Pill of={running ? ["Running", "good"] : ["Stopped", "plain"]} />
+        {w.setup_problem && <Pill of={["Setup failed", "bad"]} />}
+        <State of={w} />
       </div>
       <p class="muted clipped">{[`${w.image} image`, ...(w.disk ? [`${bytes(w.disk)} on disk`] : [])].join(" · ")}</p>
       {running && !w.problem ? (
@@ -78,28 +85,49 @@ export function Workspaces({ requests }: { requests: InboxRequest[] }) {
   const sessions = usePoll(() => get<Session[]>("/sessions"), 2000).data ?? [];
   const running = data?.filter((w) => w.state === "running") ?? [];
   const sorted = [...running, ...(data?.filter((w) => w.state !== "running") ?? [])];
+  const [filter, setFilter] = useState("");
+  const [creating, setCreating] = useState(false);
+  const matches = (w: Measured) =>
+    [w.name, w.state, w.template, w.maker, ...sessions.filter((s) => s.workspace === w.name).map((s) => s.user)].some((text) =>
+      text?.includes(filter.trim().toLowerCase()),
+    );
+  const shown = sorted.filter(matches);
   return (
     <main class="page">
-      <Heading
-        title="Workspaces"
-        lead={data ? `${running.length} of ${data.length} running, with ${count(sessions.length, "session")}` : "Loading…"}
-      >
+      <Report requests={requests} />
+      <div class="heading">
+        <div>
+          <h2>Workspaces</h2>
+          <p>{data ? `${running.length} of ${data.length} running, with ${count(sessions.length, "session")}` : "Loading…"}</p>
+        </div>
+        <input
+          type="search"
+          class="filter"
+          aria-label="Filter workspaces"
+          placeholder="Filter by name or user"
+          autocapitalize="off"
+          onInput={(event) => setFilter(event.currentTarget.value)}
+        />
         <form class="inline" onSubmit={openWorkspace}>
           <input
             name="name"
             aria-label="Workspace name"
-            placeholder="New or existing name"
-            required
-            pattern="[A-Za-z0-9][A-Za-z0-9_\-]{0,62}"
-            title="Letters, digits, - and _"
+            placeholder="Open by name"
             autocomplete="off"
             autocapitalize="off"
+            {...nameField}
           />
           <button type="submit" class="button">
             Open
           </button>
         </form>
-      </Heading>
+        <button type="button" class="button primary" onClick={() => setCreating(true)}>
+          <Icon name="plus" />
+          New workspace
+        </button>
+      </div>
+      {creating && <NewWorkspace close={() => setCreating(false)} />}
+      {sorted.length > 0 && shown.length === 0 && <p class="muted">No workspace matches.</p>}
       <Failure error={error} />
       {data?.length === 0 && (
         <Empty icon="grid" title="No workspaces yet">
@@ -107,7 +135,7 @@ export function Workspaces({ requests }: { requests: InboxRequest[] }) {
         </Empty>
       )}
       <ul class="cards">
-        {sorted.map((w) => (
+        {shown.map((w) => (
           <Card
             key={w.name}
             workspace={w}

@@ -1,0 +1,62 @@
+package judge
+
+import (
+	"time"
+
+	"github.com/berth-ssh/berth/internal/approval"
+	"github.com/berth-ssh/berth/internal/session"
+)
+
+// readerInterval is how soon a prompt leaves the inbox after its program has gone. Nothing announces that. An answer checks for itself.
+const readerInterval = 250 * time.Millisecond
+
+// readerGone completes the sentence "request ID ...".
+var readerGone = "is void, because " + session.ErrReaderGone.Error() + "; read the terminal, and ask again if need be"
+
+func (j *Judge) dropPrompt(id string) {
+	j.inbox.Revoke(readerGone, func(r approval.Record) bool { return r.ID == id })
+}
+
+// watchPrompt ends a request for input once its reader has gone.
+func (j *Judge) watchPrompt(id string, terminal *session.Session) {
+	if _, watched := j.prompts.LoadOrStore(id, true); watched {
+		return
+	}
+	go func() { // it ends with the request, or with the terminal, which the daemon's end releases
+		defer j.prompts.Delete(id)
+		for {
+			r, err := j.inbox.Find(id)
+			if err != nil || terminal.Released() {
+				return
+			}
+			if !terminal.StillReads(r.Reader) && !terminal.Released() {
+				j.dropPrompt(id)
+				return
+			}
+			select {
+			case <-time.After(readerInterval):
+			case <-terminal.Done():
+			}
+		}
+	}()
+}
+
+// ResumePrompts goes on with the requests for input that an earlier daemon left in a workspace. find returns nil for a terminal that has gone.
+func (j *Judge) ResumePrompts(workspace string, find func(id string) *session.Session) {
+	requests, _ := j.inbox.Waiting()
+	for _, r := range requests {
+		if r.Kind != approval.Input || r.Workspace != workspace {
+			continue
+		}
+		if terminal := find(r.Session); terminal != nil {
+			j.watchPrompt(r.ID, terminal)
+		} else {
+			j.dropPrompt(r.ID)
+		}
+	}
+}
+
+// DropPrompts drops the requests for input of a terminal that has ended.
+func (j *Judge) DropPrompts(terminal string) {
+	j.inbox.Revoke(readerGone, func(r approval.Record) bool { return r.Kind == approval.Input && r.Session == terminal })
+}
