@@ -59,6 +59,8 @@ type Spec struct {
 	Memory int64
 	CPUs   float64
 	Pids   int64
+	// Enclosed says that the daemon has a cgroup to itself and this container, as in a pod, and that Memory is the limit of that.
+	Enclosed bool
 }
 
 // SpecError says what a container's Spec rules out, or why it cannot be met. Its
@@ -81,6 +83,7 @@ type record struct {
 	// NoPackages says why the root of an image could not be made writable for the installer.
 	NoPackages  string   `json:"no_packages,omitempty"`
 	MountPoints []string `json:"mount_points,omitempty"`
+	Enclosed    bool     `json:"enclosed,omitempty"`
 	Capped      bool     `json:"capped,omitempty"`
 	// PIDNamespace is the inode of that, and is set only for a container without cgroups.
 	PIDNamespace uint64 `json:"pid_namespace,omitempty"`
@@ -140,7 +143,7 @@ func (r *Runtime) StartContext(ctx context.Context, spec Spec) (*Container, erro
 	if err := r.reserve(spec.Name); err != nil {
 		return nil, err
 	}
-	c := r.newContainer(spec.Name, record{FirstID: spec.FirstID, Memory: spec.Memory, Pids: spec.Pids, Started: time.Now(), NoteKey: rand.Text(), Image: spec.Image})
+	c := r.newContainer(spec.Name, record{FirstID: spec.FirstID, Memory: spec.Memory, Pids: spec.Pids, Enclosed: spec.Enclosed, Started: time.Now(), NoteKey: rand.Text(), Image: spec.Image})
 	if err := c.boot(ctx, spec); err != nil {
 		c.disconnect()
 		return nil, errors.Join(err, c.destroy())

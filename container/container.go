@@ -68,8 +68,12 @@ type Container struct {
 }
 
 func (r *Runtime) newContainer(name string, rec record) *Container {
+	gauge := r.tree(name).Gauge()
+	if rec.Enclosed && r.noCgroups {
+		gauge = cgroup.Own().WholeGauge()
+	}
 	return &Container{
-		runtime: r, name: name, record: rec, tree: r.tree(name), strain: r.tree(name).Gauge(),
+		runtime: r, name: name, record: rec, tree: r.tree(name), strain: gauge,
 		done: make(chan struct{}), installing: make(chan struct{}, 1), network: network{asking: make(chan struct{}, 1)},
 		processes: map[string]*Process{}, sockets: map[io.Closer]bool{},
 	}

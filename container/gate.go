@@ -191,7 +191,7 @@ func (e *Exec) Serve() (pipes [2]*os.File, err error) {
 	const first = 8
 	for i := 0; i < len(pipes) && err == nil; i++ {
 		var theirs int
-		if pipes[i], theirs, err = openPipe(true, e.process.container.hostID(wire.UID)); err == nil {
+		if pipes[i], theirs, err = openPipe(true, e.process.container.hostID(wire.UID), false); err == nil {
 			err = e.call.Lend(theirs, first+i)
 			unix.Close(theirs)
 		}

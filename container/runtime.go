@@ -23,7 +23,7 @@ type Runtime struct {
 	owner string
 	// id names the directory and the cgroup that hold the containers. It changes only while there are none.
 	id atomic.Pointer[string]
-	// root is runRoot, and base the group that holds the containers' own. Both differ without root.
+	// root is runRoot, and base the group that holds the containers' own. Both differ without root, and base does in a container.
 	root      string
 	base      cgroup.Tree
 	noCgroups bool
@@ -61,6 +61,9 @@ func FindRuntime(owner string, known []Spec) (*Runtime, error) {
 			r.live[entry.Name()] = true
 		}
 	}
+	if atTop := cgroup.Tree("/berth-" + *r.id.Load()); !rootless() && len(r.live) > 0 && !r.parentTree().Exists() && atTop.Exists() {
+		r.base = "" // as an earlier release had it, also in a container
+	}
 	return r, r.claimID()
 }
 
@@ -77,7 +80,8 @@ func (r *Runtime) findPlaces() (err error) {
 	if self, err := os.Stat("/proc/self/exe"); err == nil && self.Mode()&0o001 == 0 {
 		return errors.New("this binary also runs inside containers, under other uids; make it executable for all with chmod a+x")
 	}
-	return cgroup.Prepare()
+	r.base = cgroup.Own()
+	return r.base.Prepare()
 }
 
 // CanLimit says why "memory", "pids", "cpus" or "disk" cannot be enforced here, if it cannot. Containers

@@ -24,7 +24,7 @@ func (p *Process) openPipes(owner int, merged bool) (theirs []int, err error) {
 			copies, err := duplicates(theirs[unix.Stdout], 1)
 			return append(theirs, copies...), err
 		}
-		ours, other, err := openPipe(stream == unix.Stdin, owner)
+		ours, other, err := openPipe(stream == unix.Stdin, owner, p.container.record.Enclosed)
 		if err != nil {
 			return theirs, err
 		}
@@ -42,7 +42,7 @@ func (p *Process) openPipes(owner int, merged bool) (theirs []int, err error) {
 }
 
 // openPipe makes a pipe into or out of the container. It belongs to owner, or /dev/stdout could not be reopened.
-func openPipe(inward bool, owner int) (ours *os.File, theirs int, err error) {
+func openPipe(inward bool, owner int, roomy bool) (ours *os.File, theirs int, err error) {
 	var ends [2]int
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
 		return nil, -1, os.NewSyscallError("pipe", err)
@@ -55,8 +55,8 @@ func openPipe(inward bool, owner int) (ours *os.File, theirs int, err error) {
 		wire.CloseAll(ends[:])
 		return nil, -1, err
 	}
-	// Only speed depends on it. An ordinary user has an allowance for all pipes, past which new ones are tiny.
-	if !rootless() {
+	// Only speed depends on it. An ordinary user has an allowance for all pipes, past which new ones are tiny. A pod has one to itself.
+	if !rootless() || roomy {
 		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, pipeSize)
 	}
 	return os.NewFile(uintptr(fd), "pipe"), theirs, nil

@@ -5,11 +5,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/berth-ssh/berth/container/internal/cgroup"
 	"github.com/berth-ssh/berth/container/internal/mountns"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
-// Usage is what a container takes of the host. Without cgroups, Memory and CPU are zero.
+// Usage is what a container takes of the host. Without cgroups, Memory and CPU are zero unless it is Enclosed.
 type Usage struct {
 	// Memory leaves out cached files that are not in use.
 	Memory int64
@@ -20,7 +21,11 @@ type Usage struct {
 
 // Usage reads a few counters.
 func (c *Container) Usage() (u Usage) {
-	u.Memory, u.CPU = c.tree.Usage()
+	tree := c.tree
+	if c.record.Enclosed {
+		tree = cgroup.Own()
+	}
+	u.Memory, u.CPU = tree.Usage()
 	if !c.record.Capped {
 		return u
 	}

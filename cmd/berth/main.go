@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/berth-ssh/berth/container"
+	"github.com/berth-ssh/berth/internal/backend/kubernetes"
 	"github.com/berth-ssh/berth/internal/control"
 	"github.com/berth-ssh/berth/internal/mcp"
 )
@@ -21,14 +22,18 @@ import (
 var version string
 
 func main() {
-	if handled, err := container.Init(); handled {
-		if err != nil {
-			fmt.Fprintln(os.Stderr, "berth:", err)
-			os.Exit(1)
-		}
-		return
+	handled, err := container.Init()
+	switch {
+	case handled:
+	case len(os.Args) == 3 && os.Args[1] == kubernetes.PodCommand:
+		err = serveWorkspace(os.Args[2])
+	default:
+		os.Exit(commands().Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}
-	os.Exit(commands().Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "berth:", err)
+		os.Exit(1)
+	}
 }
 
 func commands() control.Commands {

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/workspace"
@@ -12,13 +13,22 @@ import (
 
 // reloader reads the configuration again, for SIGHUP and for `berth config reload`.
 type reloader struct {
-	core   *workspace.Core
+	// core is nil until it has been opened.
+	core   atomic.Pointer[workspace.Core]
 	source config.Source
 	// first is the configuration that the listeners and the state directory came from.
 	first *config.Config
 	log   *slog.Logger
 	// mu keeps an older reading of the file from winning over a newer one.
 	mu sync.Mutex
+}
+
+// config returns the configuration that is in force.
+func (r *reloader) config() *config.Config {
+	if core := r.core.Load(); core != nil {
+		return core.Config()
+	}
+	return r.first
 }
 
 func (r *reloader) reload(ctx context.Context, by string) (warnings []string, err error) {
@@ -40,7 +50,7 @@ func (r *reloader) begin(by string) (warnings []string, applied chan struct{}, e
 	var apply func()
 	cfg, err := config.Load(r.source)
 	if err == nil {
-		apply, err = r.core.Reload(cfg, by)
+		apply, err = r.core.Load().Reload(cfg, by)
 	}
 	if err != nil {
 		r.log.Error("reload refused; the old configuration stays", "error", err)

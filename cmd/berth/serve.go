@@ -14,7 +14,6 @@ import (
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
-	"github.com/berth-ssh/berth/internal/backend/local"
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/heap"
 	"github.com/berth-ssh/berth/internal/identity"
@@ -56,19 +55,19 @@ func serve(source config.Source, stdout, stderr io.Writer) error {
 	}
 	defer admin.Close()
 	tree := commands()
-	machine, err := local.Open(dir, log)
+	reloader := &reloader{source: source, first: cfg, log: log}
+	machine, tidy, err := openBackend(dir, reloader.config, log)
 	if err != nil {
 		return err
 	}
-	defer machine.Tidy()
-	reloader := &reloader{source: source, first: cfg, log: log}
+	defer tidy()
 	core, err := workspace.Open(workspace.Options{
 		Dir: dir, Backend: machine, Config: cfg, Listener: listeners[0].Addr().String(), Inside: tree.Inside, Reload: reloader.reload, Log: log,
 	})
 	if err != nil {
 		return err
 	}
-	reloader.core = core
+	reloader.core.Store(core)
 	if what, why := machine.Unenforced(); why != nil {
 		log.Warn("not enforced: "+what, "cause", why)
 	}

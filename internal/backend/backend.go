@@ -1,5 +1,5 @@
-// Package backend is what the core needs of a place where workspaces run. Package local
-// is this machine, and package fake stands in for it in tests.
+// Package backend is what the core needs of a place where workspaces run. Package local is this machine,
+// package kubernetes a cluster, and package fake stands in for both in tests. Package contract tests all three.
 //
 // No host PID, path, uid, descriptor or libcontainer type crosses these interfaces.
 // The core does one thing at a time to each workspace, and any number of things to different ones.
@@ -41,6 +41,8 @@ type Backend interface {
 
 	// Start starts a workspace's container. Its image must be in the store. The error can be an *UnmetError.
 	Start(ctx context.Context, name string, cfg *config.Config) (Container, error)
+	// Waiting says what a workspace's start is waiting for, or "". changed is closed when that may differ, and is nil if starts never wait.
+	Waiting(name string) (reason string, changed <-chan struct{})
 	// Orphans names the containers that an earlier daemon left. Pass each to Adopt or Discard.
 	Orphans() []string
 	// Adopt takes an orphan over. With ErrDead it has removed what was left. Any other error leaves the orphan as it was.
@@ -101,6 +103,8 @@ type Container interface {
 	// SetNetwork also cuts the connections that are no longer allowed. Even after an error, no more is allowed than it says.
 	// The broker says which connections are read for credentials. It is the same in each call.
 	SetNetwork(config.Network, config.Egress, intercept.Broker) error
+	// Refresh says that the result of a Gate.Brief, or the broker's hosts, may have changed.
+	Refresh()
 	// CanTrust is false if it was started by a release that knew no Command.Authority.
 	CanTrust() bool
 	// Denied lists what it was refused on the network, the most frequent first.
@@ -115,6 +119,8 @@ type Container interface {
 
 	// Done is closed when it has ended or been released. If that comes unasked, call Stop to clear up.
 	Done() <-chan struct{}
+	// Loss says why it has ended unasked, where that is known: with a *LimitError or a *LostError. Otherwise it is nil.
+	Loss() error
 	// Stop asks every process to end, kills those that do not, and removes the container. The workspace's files stay.
 	Stop() error
 	// Release leaves it running for the next daemon.

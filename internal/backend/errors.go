@@ -24,6 +24,12 @@ type UnmetError struct{ Reason string }
 
 func (e *UnmetError) Error() string { return e.Reason }
 
+// LostError says what has taken a container away, in words that follow "because". It is an ErrStopped.
+type LostError struct{ Reason string }
+
+func (e *LostError) Error() string { return e.Reason }
+func (e *LostError) Unwrap() error { return ErrStopped }
+
 // LimitError says that a container's sessions have used up one of its limits.
 type LimitError struct {
 	// Name is "memory", "pids", "terminals" or "held programs".

@@ -6,6 +6,21 @@ import (
 	"iter"
 )
 
+// Gate answers the execs of one Process.
+type Gate struct {
+	// Judge is called with each exec, one at a time.
+	Judge func(Exec)
+	// A backend that is far from its processes may spare Judge those that a Screen made of Brief lets pass. It tells Passed of them.
+	Brief  func() []byte
+	Passed func(Passed)
+}
+
+// Screen reports whether an exec may start with nobody asked and nothing recorded. It does not answer the exec. It takes one at a time.
+type Screen func(Exec) (passes, underProgram bool)
+
+// Passed counts the execs that a Screen has let pass: under an agent's program, and others.
+type Passed struct{ UnderProgram, Others int }
+
 // Exec is a program that a process wants to start. The process waits until
 // exactly one of Allow, Refuse and Serve is called, from any goroutine.
 type Exec interface {

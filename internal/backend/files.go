@@ -11,7 +11,7 @@ import (
 type Checkpoints interface {
 	List() ([]checkpoint.Checkpoint, error)
 	Diff(context.Context, checkpoint.Diff, func(checkpoint.Change) error) error
-	Touched(ctx context.Context, since time.Time) (map[checkpoint.Agent]int, error)
+	Touched(ctx context.Context, since time.Time) ([]checkpoint.Touch, error)
 	Remove(ctx context.Context, settings checkpoint.Settings, names []string) ([]checkpoint.Checkpoint, error)
 	Expire(ctx context.Context, settings checkpoint.Settings, inUse func() bool) (removed int, next time.Time, err error)
 	Sealed() bool

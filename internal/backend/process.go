@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth-ssh/berth/internal/scrollback"
+	"github.com/berth-ssh/berth/internal/terminal"
 )
 
 // Command is a shell to start as the workspace's user.
@@ -48,6 +49,14 @@ type Terminal struct {
 // Size is a terminal's size in characters and in pixels.
 type Size struct{ Rows, Cols, Width, Height uint16 }
 
+// Screen is the size of the screen that berth keeps for such a terminal.
+func (s Size) Screen() terminal.Size {
+	if s.Rows == 0 || s.Cols == 0 { // a client with no terminal of its own
+		return terminal.Size{Rows: 24, Cols: 80}
+	}
+	return terminal.Size{Rows: int(s.Rows), Cols: int(s.Cols)}
+}
+
 // Exit is how a process ended.
 type Exit struct {
 	// Code is meaningful when Signal is zero.
@@ -86,17 +95,16 @@ type Process interface {
 	Streams() Streams
 	// Output is where its output is to be kept, or nil. The caller fills it, and closes it.
 	Output() *scrollback.Buffer
-	// Guard has judge called with each program that is about to start, one at a time. They wait until Guard is called.
-	// The file server starts none.
-	Guard(judge func(Exec))
+	// Guard puts each program that is about to start before the gate. They wait until Guard is called. The file server starts none.
+	Guard(Gate)
 
 	// HandOver leaves a note with the container, for a daemon that adopts it.
 	// With streams, the process's streams and Output go on under that daemon too.
 	HandOver(note []byte, streams bool) error
-	// UpdateNote replaces the note that HandOver left.
+	// UpdateNote replaces the note that HandOver left. When it returns, the gate's present Brief holds too.
 	UpdateNote(note []byte) error
 
-	// Wait returns when the first process has ended, or with ErrStopped when the container went first.
+	// Wait returns when the first process has ended, or when the container went first, with its Loss or else ErrStopped.
 	Wait() (Exit, error)
 	// Gone is closed when nothing that it started is left, which for a daemon or tmux is long after Wait.
 	Gone() <-chan struct{}

@@ -203,19 +203,25 @@ func (op *operation) pause(f func() error) error {
 // Agent is a user that is one, or an agent's program in a user's sessions.
 type Agent struct{ User, Program string }
 
-// Touched counts the files that each agent has changed since a time.
-func (s *Store) Touched(ctx context.Context, since time.Time) (counts map[Agent]int, err error) {
+// Touch counts the files that an agent changed for the last time in one step. So a later time needs only the later ones.
+type Touch struct {
+	Agent
+	Since time.Time
+	Files int
+}
+
+// Touched counts the files that each agent has changed since a time, the latest step first.
+func (s *Store) Touched(ctx context.Context, since time.Time) (touches []Touch, err error) {
 	seed, seen := maphash.MakeSeed(), map[uint64]bool{}
-	counts = map[Agent]int{}
 	err = s.operate(ctx, func(op *operation) error {
-		for i, p := range op.points {
+		for i, p := range slices.Backward(op.points) {
 			if i == 0 || p.Since.Before(since) || !p.byAgent() {
 				continue
 			}
-			agents := slices.DeleteFunc(slices.Clone(p.Authors), func(a Author) bool { return !a.Agent })
+			counts := map[Agent]int{}
 			if err := op.compare(op.points[i-1], p, scopeOf(nil), func(path string, _, _ snapshot.Entry) error {
-				for _, a := range agents {
-					if key := maphash.Comparable(seed, [3]string{a.User, a.Program, path}); !seen[key] {
+				for _, a := range p.Authors {
+					if key := maphash.Comparable(seed, [3]string{a.User, a.Program, path}); a.Agent && !seen[key] {
 						seen[key] = true
 						counts[Agent{a.User, a.Program}]++
 					}
@@ -224,8 +230,11 @@ func (s *Store) Touched(ctx context.Context, since time.Time) (counts map[Agent]
 			}); err != nil {
 				return err
 			}
+			for agent, files := range counts {
+				touches = append(touches, Touch{agent, p.Since, files})
+			}
 		}
 		return nil
 	})
-	return counts, err
+	return touches, err
 }

@@ -131,8 +131,12 @@ func TestTouchedCountsEachFileOnceForEachAgent(t *testing.T) {
 		w.write("a", "3")
 		w.take(checkpoint.Author{User: "ann", Program: "claude", Agent: true})
 		w.restart()
-		got, err := w.store.Touched(t.Context(), since)
+		touches, err := w.store.Touched(t.Context(), since)
 		must(t, err)
+		got := map[checkpoint.Agent]int{}
+		for _, touch := range touches {
+			got[touch.Agent] += touch.Files
+		}
 		if want := (map[checkpoint.Agent]int{{User: "bot"}: 2, {User: "ann", Program: "claude"}: 1}); !maps.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}

@@ -43,6 +43,9 @@ type Config struct {
 	Templates   map[string]Template
 	// cautious has the names of the policies that allow nothing that the agents' default does not.
 	cautious map[string]bool
+	recipes  map[string]Recipe
+	// Kubernetes is nil for the local backend.
+	Kubernetes *Kubernetes
 	// MetricsListen is "" for off.
 	MetricsListen string
 	JSONLog       bool
@@ -155,7 +158,8 @@ func defaultStateDir() (string, error) {
 func (c *Config) read(path string) error {
 	return decodeFile(path, func(top value) {
 		c.File = top.file
-		c.Policies.read(top) // first, since other tables name them
+		c.recipes = c.Policies.read(top) // first, since other tables name them
+		c.readBackend(top)               // and this says what they may ask for
 		c.cautious = cautiousPolicies(top)
 		top.table(fields{
 			"listen":            func(v value) { c.Listen = nonEmptyList(v, parseListen) },
@@ -178,6 +182,8 @@ func (c *Config) read(path string) error {
 			"metrics":           c.readMetrics,
 			"log":               c.readLog,
 			"policies":          func(value) {},
+			"backend":           func(value) {},
+			"kubernetes":        func(value) {},
 		})
 	})
 }

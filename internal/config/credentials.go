@@ -108,7 +108,8 @@ func (c *Config) CheckCredentialFiles() error {
 }
 
 // parseRoots adds the authorities of a file to the system's.
-func parseRoots(data []byte) (*x509.CertPool, error) {
+// ParseRoots returns the system's roots, and those of a file in PEM.
+func ParseRoots(data []byte) (*x509.CertPool, error) {
 	roots, err := x509.SystemCertPool()
 	if err == nil && !roots.AppendCertsFromPEM([]byte(textfile.Decode(data))) {
 		err = errors.New("it has no certificate in PEM form, which begins with -----BEGIN CERTIFICATE-----")

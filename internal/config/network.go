@@ -44,12 +44,19 @@ type Egress struct {
 	HostAddresses []netip.Addr
 	// Roots verify the hosts of credentials. With nil, the system's do.
 	Roots *x509.CertPool
+	// CAFile is the text that ParseRoots has made them of.
+	CAFile []byte
 }
 
 func (c *Config) readEgress(table value) {
 	e := &c.Egress
 	table.table(fields{
-		"ca_file":        func(v value) { e.Roots, _ = keyFile(c, v, parseRoots) },
+		"ca_file": func(v value) {
+			e.Roots, _ = keyFile(c, v, func(data []byte) (*x509.CertPool, error) {
+				e.CAFile = data
+				return ParseRoots(data)
+			})
+		},
 		"connections":    func(v value) { e.Connections = v.count(1, 65536) },
 		"resolver":       func(v value) { e.Resolver = parsed(v, parseResolver) },
 		"proxy":          func(v value) { e.Proxy = parsed(v, parseProxy) },

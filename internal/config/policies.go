@@ -37,7 +37,7 @@ func (p Policies) Named(name string) (*policy.Policy, error) {
 func LoadPolicy(source Source, name string) (*policy.Policy, error) {
 	policies := builtInPolicies()
 	if path := source.path(); path != "" && policies[strings.ToLower(name)] == nil {
-		if err := decodeFile(path, policies.read); err != nil {
+		if err := decodeFile(path, func(top value) { policies.read(top) }); err != nil {
 			return nil, err
 		}
 	}
@@ -45,10 +45,11 @@ func LoadPolicy(source Source, name string) (*policy.Policy, error) {
 }
 
 // read adds the file's [policies.*], each after the one that it extends.
-func (p Policies) read(top value) {
+func (p Policies) read(top value) (recipes map[string]Recipe) {
+	recipes = map[string]Recipe{}
 	table, ok := top.child("policies")
 	if !ok {
-		return
+		return nil
 	}
 	waiting := map[string]value{}
 	for _, v := range table.entries() {
@@ -72,10 +73,11 @@ func (p Policies) read(top value) {
 			return p[name]
 		}
 		delete(waiting, name)
-		base := p["guarded"]
+		base, recipe := p["guarded"], Recipe{Base: "guarded"}
 		if extends, ok := v.child("extends"); ok {
 			parent := extends.choice(known...)
 			base = resolve(parent)
+			recipe = recipeIn(recipes, parent)
 			if base == nil {
 				base = p["guarded"]
 				if parent != "" {
@@ -83,21 +85,55 @@ func (p Policies) read(top value) {
 				}
 			}
 		}
-		p[name] = readPolicy(name, base, v)
+		recipe.Steps = slices.Clone(recipe.Steps)
+		p[name] = readPolicy(name, base, v, &recipe)
+		recipes[name] = recipe
 		return p[name]
 	}
 	for _, name := range known {
 		resolve(name)
 	}
+	return recipes
+}
+
+// Recipe is a policy as a built-in one and the changes to it, so that another process can make the same.
+type Recipe struct {
+	Base  string
+	Steps []RecipeStep
+}
+
+// RecipeStep is one call of policy.Policy.Extend.
+type RecipeStep struct {
+	Name string
+	policy.Changes
+}
+
+func recipeIn(recipes map[string]Recipe, name string) Recipe {
+	if recipe, ok := recipes[name]; ok {
+		return recipe
+	}
+	return Recipe{Base: name}
+}
+
+// Recipe returns that of one of the Policies.
+func (c *Config) Recipe(policy string) Recipe { return recipeIn(c.recipes, policy) }
+
+// Make returns nil, which blocks, if the recipe has something that this release does not know.
+func (r Recipe) Make() *policy.Policy {
+	result, _ := policy.Named(r.Base)
+	for i := 0; i < len(r.Steps) && result != nil; i++ {
+		result, _ = result.Extend(r.Steps[i].Name, r.Steps[i].Changes)
+	}
+	return result
 }
 
 // readPolicy applies one change at a time, so that each problem has its line.
-func readPolicy(name string, result *policy.Policy, table value) *policy.Policy {
+func readPolicy(name string, result *policy.Policy, table value, recipe *Recipe) *policy.Policy {
 	apply := func(v value, line int, changes policy.Changes) {
 		if extended, err := result.Extend(name, changes); err != nil {
 			v.failAt(line, "%v", err)
 		} else {
-			result = extended
+			result, recipe.Steps = extended, append(recipe.Steps, RecipeStep{name, changes})
 		}
 	}
 	rules := func(changes func(rule []string) policy.Changes) func(value) {

@@ -80,6 +80,18 @@ func (c *Config) settings(name string, choices Choices) Workspace {
 	return w
 }
 
+// WithChoicesOf returns the configuration with what users have chosen under another.
+func (c *Config) WithChoicesOf(other *Config) *Config {
+	with := *c
+	with.choices = other.choices
+	return &with
+}
+
+// Only returns a configuration in which every workspace has these settings.
+func Only(settings Workspace) *Config {
+	return &Config{defaults: layer{changes: []func(*Workspace){func(w *Workspace) { *w = settings }}}}
+}
+
 func (c *Config) readWorkspaces(table value) {
 	for _, v := range table.entries() {
 		pattern, err := names.ParsePattern(v.name())
@@ -135,6 +147,9 @@ func (c *Config) readSettings(name string, table value, extra fields) layer {
 		maps.Copy(known, more)
 	}
 	table.table(known)
+	if c.Kubernetes != nil {
+		refuseInPods(table, l.alone())
+	}
 	return l
 }
 

@@ -62,7 +62,7 @@ func (in *invocation) doctorCommand() *cobra.Command {
 		Use: "doctor", Short: "Say what this host supports, with the fix for each lack", Args: exactly(0),
 		Long: `Say what this host supports, with the fix for each lack. Run it as the user that runs the server.
 
-It starts three trial containers and removes them. It exits 1 if the server could not work; a warning
+It starts three trial containers, or on Kubernetes a trial pod, and removes them. It exits 1 if the server could not work; a warning
 is about something that only some configurations need.`,
 		Example: `  sudo berth doctor
   berth doctor --json`,

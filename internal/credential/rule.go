@@ -38,6 +38,15 @@ func ParseRule(text string) (Rule, error) {
 
 func (r Rule) String() string { return r.method + " " + r.path }
 
+// MarshalBinary and UnmarshalBinary take a rule to a pod.
+func (r Rule) MarshalBinary() ([]byte, error) { return []byte(r.String()), nil }
+
+// UnmarshalBinary undoes MarshalBinary.
+func (r *Rule) UnmarshalBinary(data []byte) error {
+	r.method, r.path, _ = strings.Cut(string(data), " ")
+	return nil
+}
+
 func (r Rule) hasMethod(method string) bool {
 	return r.method == "*" || r.method == method || r.method == "GET" && method == "HEAD"
 }

@@ -49,7 +49,14 @@ type Result struct {
 func Examine(ctx context.Context, source config.Source) []Result {
 	cfg, err := config.Load(source)
 	if err != nil {
-		return append(containers(os.TempDir()), Result{"configuration", Failed, err.Error(), "mend the file"})
+		bad := Result{"configuration", Failed, err.Error(), "mend the file"}
+		if os.Getenv("KUBERNETES_SERVICE_HOST") != "" { // only the file could say whether containers are to run here
+			return []Result{bad}
+		}
+		return append(containers(os.TempDir()), bad)
+	}
+	if cfg.Kubernetes != nil {
+		return append(cluster(ctx, cfg), space(ctx, cfg.StateDir, cfg.StateDir))
 	}
 	// The state directory may not exist yet.
 	near := cfg.StateDir

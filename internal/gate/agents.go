@@ -15,12 +15,12 @@ const maxExcused = 64
 
 // identify finds out whether the exec starts an agent's program.
 func (p *passage) identify(path string) {
-	if len(p.policies) == 0 {
+	if len(p.terms.Programs) == 0 {
 		return
 	}
 	file := p.Resolve(path)
 	for _, args := range p.readings {
-		if name := agent.Identify(file, args, p.Resolve, func(name string) bool { return p.policies[name] != "" }); name != "" {
+		if name := agent.Identify(file, args, p.Resolve, func(name string) bool { return p.terms.Programs[name] != "" }); name != "" {
 			p.starts = name
 		}
 	}
@@ -88,12 +88,17 @@ func (p *passage) startsProgram() bool {
 	return p.starts != "" && !slices.Contains(p.programs, p.starts)
 }
 
+// isModels reports whether a model has asked an agent's program for the exec.
+func (p *passage) isModels() bool {
+	return (p.origin == Agent || p.origin == AgentShell) && !p.housekeeping
+}
+
 // beginsCommand reports, once for each start, whether this is an agent's program or a command that one starts.
 func (p *passage) beginsCommand() bool {
 	if p.startsProgram() {
 		return true
 	}
-	if p.origin != Agent && p.origin != AgentShell || p.housekeeping {
+	if !p.isModels() {
 		return false
 	}
 	caller, err := p.Caller()

@@ -41,16 +41,18 @@ type Gate struct {
 // Execs counts those that have come since the daemon's start.
 func (g *Gate) Execs() uint64 { return g.execs.Load() }
 
-// Guard returns the function that answers a session's execs.
-func (g *Gate) Guard(e *registry.Entry) func(backend.Exec) {
+// Guard returns what answers a session's execs.
+func (g *Gate) Guard(e *registry.Entry) backend.Gate {
 	s := &guarded{gate: g, entry: e}
-	return func(x backend.Exec) {
-		g.execs.Add(1)
-		if x.Program().Berth {
-			go g.serveInside(e.Run, x) // it ends with the run
-		} else {
-			s.check(x)
-		}
+	return backend.Gate{Judge: s.judge, Brief: s.brief, Passed: s.passed}
+}
+
+func (s *guarded) judge(x backend.Exec) {
+	s.gate.execs.Add(1)
+	if x.Program().Berth {
+		go s.gate.serveInside(s.entry.Run, x) // it ends with the run
+	} else {
+		s.check(x)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/berth-ssh/berth/internal/backend"
-	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/console"
 	"github.com/berth-ssh/berth/internal/identity"
 	"github.com/berth-ssh/berth/internal/journal"
@@ -35,27 +34,30 @@ type passage struct {
 	// text is what an agent's program has given to a shell, without its wrapper. housekeeping says that no model has asked for the exec.
 	text         string
 	housekeeping bool
-	// policies has the policy of each agent's program.
-	policies    map[string]string
-	checkpoints config.Checkpoints
+	terms        terms
+}
+
+// examine weighs an exec under these terms. It fails if there is no telling whose policies hold in the process.
+func (s *guarded) examine(x backend.Exec, t terms) (*passage, judge.Question, error) {
+	program := x.Program()
+	p := &passage{Exec: x, guarded: s, dir: program.Dir, readings: Readings(program.Path, program.Args), terms: t}
+	var err error
+	p.programs, err = x.Marks()
+	if err != nil {
+		return p, judge.Question{}, problem.Failed("cannot tell which policy applies to this process; start it again")
+	}
+	p.identify(program.Path)
+	return p, p.weigh(), nil
 }
 
 // check answers one execve. It is on the path of every program of every build, so whatever waits
 // happens only once a policy has objected, and in a goroutine that ends with the process.
 func (s *guarded) check(x backend.Exec) {
-	program, settings := x.Program(), s.gate.Access.Config().Workspace(s.entry.Workspace)
-	p := &passage{
-		Exec: x, guarded: s, dir: program.Dir, readings: Readings(program.Path, program.Args),
-		policies: settings.AgentPrograms, checkpoints: settings.Checkpoints,
-	}
-	var err error
-	p.programs, err = x.Marks()
+	p, q, err := s.examine(x, s.presentTerms())
 	if err != nil {
-		go p.refuse(problem.Failed("cannot tell which policy applies to this process; start it again"))
+		go p.refuse(err)
 		return
 	}
-	p.identify(program.Path)
-	q := p.weigh()
 	s.entry.Actor.Executed(len(p.programs) > 0)
 	switch {
 	case q.Verdict != policy.Allow:
@@ -82,11 +84,11 @@ func (p *passage) weigh() judge.Question {
 		if q := p.strictest(true); q.Family != unlisted || !p.needsNoRule() {
 			return q
 		}
-	case p.entry.Kind == session.Terminal:
+	case p.terms.Kind == session.Terminal:
 		if q := p.strictest(true); q.Verdict == policy.Allow || OriginOf(p.Starters(), nil) != Other {
 			return q
 		}
-	case p.entry.ReadsScript():
+	case p.terms.ReadsScript:
 		if q := p.strictest(true); q.Verdict == policy.Allow || readsInput(p.Starters()) {
 			return q
 		}
@@ -96,14 +98,12 @@ func (p *passage) weigh() judge.Question {
 
 // strictest returns the strictest ruling among all whose policies hold in the process. Among equals, an agent's is taken.
 func (p *passage) strictest(direct bool) (worst judge.Question) {
-	e, settings := p.entry, p.gate.Access.Settings()
 	consider := func(user identity.User, program, policyName string) {
-		rules := settings.Config.Policies[policyName] // nil, which blocks, if it is no longer there
+		rules := p.terms.policies[policyName] // nil, which blocks, if it is no longer there
 		for _, args := range p.readings {
 			q := judge.Weigh(rules, policy.Request{
-				Args: args, Indirect: !direct, Dir: p.dir, Mounts: e.Run.Container.MountPoints(), List: p.List,
-				Remembered: p.gate.Judge.Remembered(user.Name, e.Workspace),
-			}, p.checkpoints)
+				Args: args, Indirect: !direct, Dir: p.dir, Mounts: p.terms.Mounts, List: p.List, Remembered: p.terms.remembered(user.Name),
+			}, p.terms.checkpoints)
 			q.User, q.Program = user, program
 			if r := rank(q); r > rank(worst) || r == rank(worst) && (user.Name != worst.User.Name || program != worst.Program) {
 				worst = q
@@ -111,12 +111,11 @@ func (p *passage) strictest(direct bool) (worst judge.Question) {
 		}
 	}
 	var user identity.User
-	for _, name := range e.Parties() {
-		user = settings.Party(name)
+	for _, user = range p.terms.parties {
 		consider(user, "", user.PolicyName())
 	}
 	for _, program := range p.programs {
-		if name := p.policies[program]; name != "" {
+		if name := p.terms.Programs[program]; name != "" {
 			consider(user, program, name)
 		}
 	}

@@ -46,6 +46,9 @@ func NewAuthority(workspace string, seed []byte) (*Authority, error) {
 	return a, err
 }
 
+// Seed returns what NewAuthority was given.
+func (a *Authority) Seed() ([]byte, error) { return a.key.Bytes() }
+
 func (a *Authority) sign(template, issuer *x509.Certificate, key *ecdsa.PrivateKey) (*x509.Certificate, error) {
 	der, err := x509.CreateCertificate(rand.Reader, template, issuer, key.Public(), a.key)
 	if err != nil {

@@ -15,6 +15,8 @@ import (
 type Broker interface {
 	// Names reports whether some credential is for a host, which is a name in lower case or an address.
 	Names(host string, port uint16) bool
+	// Hosts lists those that Names accepts.
+	Hosts() []credential.Host
 	// Trusts reports whether a session's programs trust the Authority.
 	Trusts(session string) bool
 	Authority() (*Authority, error)

@@ -120,7 +120,7 @@ func (m *Manager) stopIfDue(w *Workspace) {
 	if cause == nil {
 		return
 	}
-	if cause.Reason == session.Lost {
+	if cause.Reason == session.Lost || cause.Reason == session.OutOfMemory {
 		m.Log.Warn("a container ended unexpectedly", "workspace", w.Name)
 	}
 	_ = end() // logged there
@@ -133,7 +133,7 @@ func (m *Manager) due(w *Workspace) *session.Cause {
 	}
 	switch idle, lifetime := w.run.deadlines(); {
 	case isClosed(w.run.Container.Done()):
-		return session.ContainerLost(w.Name)
+		return session.ContainerLost(w.Name, w.run.Container.Loss())
 	case passed(lifetime):
 		return &session.Cause{Reason: session.Lifetime, Message: fmt.Sprintf(
 			"%s reached its max_lifetime and was stopped; its files are kept, so connect again to go on", w.Name)}

@@ -116,6 +116,17 @@ func (m *Manager) Reconfigure() {
 	networks.Wait()
 }
 
+// Refresh has every container take in a change of users, policies or credentials.
+func (m *Manager) Refresh() {
+	var containers sync.WaitGroup
+	for _, w := range m.all() {
+		if run := m.Running(w); run != nil {
+			containers.Go(run.Container.Refresh)
+		}
+	}
+	containers.Wait()
+}
+
 // ApplyNetwork gives one workspace, if it runs, the network of the current configuration. The error is for the user.
 func (m *Manager) ApplyNetwork(name string) error {
 	if w := m.Find(name); w != nil {

@@ -44,6 +44,8 @@ func (r *Run) StopNotice(user string, login bool) string {
 		why = "because it reached its max_lifetime"
 	case stop.Reason == session.Lost:
 		why = "or before, because its container was killed or the host went down"
+	case stop.Reason == session.OutOfMemory:
+		why = "because it ran out of memory"
 	case stop.By != "":
 		why = "because " + access.Title(stop.By) + " stopped it"
 	default:

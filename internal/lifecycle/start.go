@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/berth-ssh/berth/audit"
@@ -69,15 +70,49 @@ func (m *Manager) ensureRunning(ctx context.Context, name string, user identity.
 	if err := m.awaitTakeOver(ctx, w); err != nil {
 		return nil, err
 	}
+	ctx, stop := m.showWaits(ctx, name, con)
+	defer stop()
 	var run *Run
 	err = m.change(ctx, w, func(ctx context.Context) (err error) {
 		run, err = m.start(ctx, w, user)
 		return err
 	})
+	if errors.Is(err, backend.ErrInterrupted) {
+		return nil, problem.New(session.ExitInterrupted, "the start goes on; connect again to wait for it")
+	}
 	if err != nil { // the start may be under way still
 		return nil, err
 	}
 	return run, nil
+}
+
+// showWaits tells a client what the start of a workspace waits for, until stop is called. Meanwhile they can interrupt. con may be nil.
+func (m *Manager) showWaits(ctx context.Context, name string, con *console.Console) (_ context.Context, stop func()) {
+	if _, changed := m.Backend.Waiting(name); con == nil || changed == nil {
+		return ctx, func() {}
+	}
+	ctx, interrupted := con.Interruptible(ctx)
+	done := make(chan struct{})
+	var showing sync.WaitGroup
+	showing.Go(func() {
+		for shown := ""; ; {
+			reason, changed := m.Backend.Waiting(name)
+			if reason != shown && reason != "" {
+				con.Say(name + " is starting, and waits for " + console.Printable(reason))
+				shown = reason
+			}
+			select {
+			case <-changed:
+			case <-done:
+				return
+			}
+		}
+	})
+	return ctx, func() {
+		close(done)
+		showing.Wait()
+		interrupted()
+	}
 }
 
 // usableRun returns a workspace's run if nothing need be done before it is used.

@@ -17,7 +17,7 @@ func Masking(values []string) *Set {
 	if len(values) == 0 {
 		return nil
 	}
-	s := new(Set)
+	s := &Set{source: Source{Masked: values}}
 	for _, value := range values {
 		for _, form := range spellings(value) {
 			if len(form) >= MinLength {

@@ -19,6 +19,7 @@ const MinLength = 8
 // A Set is the secrets of one workspace. It is safe for concurrent use.
 // A nil *Set redacts nothing.
 type Set struct {
+	source  Source
 	secrets []secret
 	longest int
 	filter  filter
@@ -30,7 +31,7 @@ type Set struct {
 // New returns the set of the given values, keyed by name, or nil if there are
 // none. A value with several names is reported under the first in sort order.
 func New(secrets map[string]string) *Set {
-	s := new(Set)
+	s := &Set{source: Source{Secrets: secrets}}
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
 		for _, form := range forms(secrets[name]) {
 			s.add(form, Label(name))
@@ -139,4 +140,18 @@ func (s *Set) String(text string) string {
 		return text
 	}
 	return string(append(out, rest...))
+}
+
+// Source is what New or Masking was given, so that another process can make the same set.
+type Source struct {
+	Secrets map[string]string
+	Masked  []string
+}
+
+// Source is empty for a nil set. The caller must not change it.
+func (s *Set) Source() Source {
+	if s == nil {
+		return Source{}
+	}
+	return s.source
 }

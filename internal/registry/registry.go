@@ -29,8 +29,8 @@ type Options struct {
 
 // Hooks are how the other parts follow a session. No lock is held when one is called.
 type Hooks struct {
-	// Guard returns the function that answers a session's execs.
-	Guard func(*Entry) func(backend.Exec)
+	// Guard returns what answers a session's execs.
+	Guard func(*Entry) backend.Gate
 	// Ended is called when a session's close is on record, before anyone else learns of it.
 	Ended func(*Entry)
 }

@@ -84,7 +84,7 @@ func (r *Registry) startProcess(e *Entry, spec Spec) (err error) {
 			return err
 		}
 	case command.Terminal != nil:
-		command.Output = &scrollback.Options{Capacity: cfg.Terminals.Scrollback, Secrets: e.Secrets, Screen: session.ScreenSize(command.Terminal.Size)}
+		command.Output = &scrollback.Options{Capacity: cfg.Terminals.Scrollback, Secrets: e.Secrets, Screen: command.Terminal.Size.Screen()}
 	case !spec.Awaited:
 		command.Output = &scrollback.Options{Capacity: cfg.Terminals.Scrollback, Secrets: e.Secrets}
 	}
@@ -121,7 +121,7 @@ func StartError(log *slog.Logger, action string, run *lifecycle.Run, err error) 
 	case ending != nil && ending.Message != "":
 		return problem.Failed("%s", ending.Message)
 	case errors.Is(err, backend.ErrStopped):
-		return problem.Failed("%v", session.ContainerLost(workspace))
+		return problem.Failed("%v", session.ContainerLost(workspace, run.Container.Loss()))
 	}
 	return problem.Fault(log, action, workspace, err)
 }

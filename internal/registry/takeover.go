@@ -106,7 +106,7 @@ func (r *Registry) resumeOutput(e *Entry, process backend.Adopted) error {
 	}
 	options := scrollback.Options{Capacity: e.note.Capacity, Secrets: e.Secrets, OnDisk: info.Kind == session.Task}
 	if info.Kind == session.Terminal {
-		options.Screen = session.ScreenSize(backend.Size{})
+		options.Screen = backend.Size{}.Screen()
 	}
 	err := process.ResumeOutput(options)
 	if errno, ok := errors.AsType[syscall.Errno](err); ok && errno != syscall.ENOENT {

@@ -18,6 +18,9 @@ import (
 // ErrNotKept is for a session whose output went only to its client, or is no longer there.
 var ErrNotKept = errors.New("its output is not kept")
 
+// EchoPatience is how long a terminal holds back what could begin a secret. Any longer, and typing would stall.
+const EchoPatience = 50 * time.Millisecond
+
 // Options describe a Buffer.
 type Options struct {
 	// Capacity is how many bytes are kept.
@@ -74,12 +77,19 @@ func New(path string, options Options) (*Buffer, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.Intake, err = terminal.NewIntake(b.log, options.secrets())
-	if err != nil {
-		b.log.Close()
+	if err := b.openIntake(options); err != nil {
 		return nil, err
 	}
 	return b, nil
+}
+
+// openIntake closes the log if it fails.
+func (b *Buffer) openIntake(options Options) (err error) {
+	b.Intake, err = terminal.NewIntake(b.log, options.secrets())
+	if err != nil {
+		b.log.Close()
+	}
+	return err
 }
 
 func (b *Buffer) create() (*os.File, error) {

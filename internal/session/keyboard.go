@@ -14,7 +14,6 @@ import (
 
 	"github.com/berth-ssh/berth/internal/backend"
 	"github.com/berth-ssh/berth/internal/keyinput"
-	"github.com/berth-ssh/berth/internal/terminal"
 )
 
 // ErrEcho is for a hidden answer that the terminal would show.
@@ -184,14 +183,6 @@ func (s *Session) countHidden(keys []byte, hidden bool) {
 	}
 }
 
-// ScreenSize is the size of the screen that berth keeps for a terminal.
-func ScreenSize(size backend.Size) terminal.Size {
-	if size.Rows == 0 || size.Cols == 0 { // a client with no terminal of its own
-		return terminal.Size{Rows: 24, Cols: 80}
-	}
-	return terminal.Size{Rows: int(size.Rows), Cols: int(size.Cols)}
-}
-
 // Resize sets the terminal's size. The latest to do so wins.
 func (s *Session) Resize(size backend.Size) error {
 	if err := s.terminalRunning(); err != nil {
@@ -205,7 +196,7 @@ func (s *Session) Resize(size backend.Size) error {
 		return err
 	}
 	defer s.output.Release()
-	log.Resize(ScreenSize(size)) // first, since the program redraws at once
+	log.Resize(size.Screen()) // first, since the program redraws at once
 	if s.hooks.Resized != nil {
 		s.hooks.Resized(size)
 	}

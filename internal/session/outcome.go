@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -48,8 +49,15 @@ type Cause struct {
 
 func (c *Cause) Error() string { return c.Message }
 
-// ContainerLost is the cause when a workspace's container ends unasked.
-func ContainerLost(workspace string) *Cause {
+// ContainerLost is the cause when a workspace's container ends unasked. loss is what the backend knows of why, if anything.
+func ContainerLost(workspace string, loss error) *Cause {
+	if limit, ok := errors.AsType[*backend.LimitError](loss); ok {
+		return &Cause{Reason: OutOfMemory, Message: fmt.Sprintf(
+			"killed: %s ran out of memory at %v, and all of it was stopped; its files are kept, so connect again, and %s", workspace, limit, Remedy(limit))}
+	}
+	if lost, ok := errors.AsType[*backend.LostError](loss); ok {
+		return &Cause{Reason: Lost, Message: fmt.Sprintf("%s has stopped, because %v; its files are kept, so connect again to go on", workspace, lost)}
+	}
 	return &Cause{Reason: Lost, Message: fmt.Sprintf("the container of %s ended unexpectedly; connect again to restart it", workspace)}
 }
 

@@ -9,11 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/berth-ssh/berth/internal/screen"
+	"github.com/berth-ssh/berth/internal/scrollback"
 	"github.com/berth-ssh/berth/internal/terminal"
 )
-
-// echoPatience is how long a terminal holds back what could begin a secret. Any longer, and typing would stall.
-const echoPatience = 50 * time.Millisecond
 
 // capped reads at most a step at a time.
 type capped struct {
@@ -52,7 +50,7 @@ func (s *Session) pump() {
 			deadline = time.Now().Add(backgroundPatience)
 			last.watch(s.exited, end)
 		} else if s.Kind == Terminal && o.Intake.Holding() {
-			deadline = time.Now().Add(echoPatience)
+			deadline = time.Now().Add(scrollback.EchoPatience)
 		}
 		_ = stdout.SetReadDeadline(deadline) // fails only once closed, and then so does the read
 		appended, err := o.Intake.Fill(source)

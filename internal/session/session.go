@@ -173,7 +173,7 @@ func (s *Session) Watch() {
 	s.Review()
 	exit, err := s.process.Wait()
 	if err != nil {
-		s.End(ContainerLost(s.Workspace))
+		s.End(ContainerLost(s.Workspace, err))
 	} else {
 		s.exit = exit
 		close(s.exited)

@@ -24,11 +24,22 @@ func (d *Dir) taskFile(workspace, name string) string {
 
 // WriteTask replaces what is kept of a task besides its output.
 func (d *Dir) WriteTask(workspace, id string, data []byte) error {
-	if err := os.Mkdir(d.taskFile(workspace, ""), 0o700); err != nil && !os.IsExist(err) {
+	if err := d.MakeTasksDir(workspace); err != nil {
 		return err
 	}
 	return disk.WriteFile(d.taskFile(workspace, id+".json"), append(data, '\n'), 0o600)
 }
+
+// MakeTasksDir makes the directory of TaskOutput, unless it is there.
+func (d *Dir) MakeTasksDir(workspace string) error {
+	if err := os.Mkdir(d.taskFile(workspace, ""), 0o700); !os.IsExist(err) {
+		return err
+	}
+	return nil
+}
+
+// RemoveTasks removes all that a workspace's tasks have left.
+func (d *Dir) RemoveTasks(workspace string) error { return os.RemoveAll(d.taskFile(workspace, "")) }
 
 // RemoveTask undoes WriteTask. Remove the output first, so that none is ever left that Tasks does not lead to.
 func (d *Dir) RemoveTask(workspace, id string) { _ = os.Remove(d.taskFile(workspace, id+".json")) }

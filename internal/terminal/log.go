@@ -11,6 +11,7 @@ package terminal
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"sync"
 )
@@ -190,3 +191,29 @@ func (l *Log) Close() error {
 	l.closed = true
 	return l.file.Close()
 }
+
+// SkipTo advances the sequence numbers to end. Readers see the bytes in between as skipped.
+func (l *Log) SkipTo(end int64) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if l.closed || end <= l.head.end || end > maxSeq {
+		return
+	}
+	if l.hasScreen() {
+		l.advanceCheckpoint(l.size())
+	}
+	head := l.head
+	head.addGap(head.end, end)
+	head.end = end
+	l.publish(head, nil)
+}
+
+// WriteTo writes a copy of the log's file, which OpenLog takes. The log does not change meanwhile.
+func (l *Log) WriteTo(w io.Writer) (int64, error) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	return io.Copy(w, io.NewSectionReader(l.file, 0, MaxFile(l.head.capacity)))
+}
+
+// MaxFile is the largest size of the file of a log with this capacity.
+func MaxFile(capacity int64) int64 { return (&header{capacity: capacity}).slotOffset(2) }

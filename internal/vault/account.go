@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -71,6 +72,15 @@ func newAccount(v *Vault, workspace string) *Account {
 // Names implements intercept.Broker.
 func (a *Account) Names(host string, port uint16) bool {
 	return slices.ContainsFunc(a.offer().all, func(c *credential.Credential) bool { return c.IsFor(host, port) })
+}
+
+// Hosts implements intercept.Broker.
+func (a *Account) Hosts() (hosts []credential.Host) {
+	for _, c := range a.offer().all {
+		hosts = append(hosts, c.Hosts...)
+	}
+	slices.SortFunc(hosts, func(a, b credential.Host) int { return strings.Compare(a.String(), b.String()) })
+	return slices.Compact(hosts)
 }
 
 // Trusts implements intercept.Broker. A session that is not listed yet has only just started, or is being taken over.

@@ -18,6 +18,7 @@ func (c *Core) revoke(connections map[string]*session.Cause) {
 	c.vault.Revoke()
 	var parts sync.WaitGroup
 	parts.Go(c.judge.Revoke)
+	parts.Go(c.lifecycle.Refresh)
 	c.registry.Revoke(connections)
 	parts.Wait()
 }

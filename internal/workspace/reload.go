@@ -28,6 +28,7 @@ func (c *Core) Reload(cfg *config.Config, by string) (apply func(), err error) {
 		parts.Go(c.access.Enforce)
 		parts.Go(c.registry.Reconfigure)
 		parts.Go(c.lifecycle.Reconfigure)
+		parts.Go(c.lifecycle.Refresh)
 		c.timeline.Expire(c.workspaceNames())
 		c.auditor.AuditDeferred(audit.Record{Event: "server.reload", By: by})
 		parts.Wait()

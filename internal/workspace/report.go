@@ -137,8 +137,8 @@ func (r *report) gather(ctx context.Context, workspaces []*lifecycle.Workspace) 
 func (r *report) addFiles(ctx context.Context, workspace string) {
 	core := r.caller.core
 	touched, err := core.backend.Checkpoints(workspace).Touched(ctx, r.since)
-	for agent, files := range touched {
-		r.row(activity.Who{Workspace: workspace, User: agent.User, Program: agent.Program}).Files = files
+	for _, touch := range touched {
+		r.row(activity.Who{Workspace: workspace, User: touch.User, Program: touch.Program}).Files += touch.Files
 	}
 	err = core.timeline.Explain("count the changed files", workspace, err)
 	if why := core.timeline.NotAutomatic(workspace); why != nil {

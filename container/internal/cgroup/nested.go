@@ -18,10 +18,10 @@ const (
 	vacateTries = 10
 )
 
-// vacateTop is for a daemon in a container on cgroup v2. What it sees as the top is then
+// vacate is for a daemon in a container on cgroup v2. Its top is then
 // an ordinary group with the container's processes in it. The host's real top has no cgroup.type.
-func vacateTop() (err error) {
-	top := Tree("").dir("")
+func (t Tree) vacate() (err error) {
+	top := t.dir("")
 	if _, err := os.Stat(filepath.Join(top, "cgroup.type")); err != nil {
 		return ifPresent(err)
 	}

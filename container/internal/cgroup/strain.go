@@ -22,14 +22,17 @@ type Gauge struct {
 }
 
 // Gauge returns one that the caller closes.
-func (t Tree) Gauge() *Gauge {
+func (t Tree) Gauge() *Gauge { return (t + "/" + sessionsDir).WholeGauge() }
+
+// WholeGauge is Gauge for a tree that has no group of sessions.
+func (t Tree) WholeGauge() *Gauge {
 	memoryEvents := "memory.oom_control"
 	if cgroups.IsCgroup2UnifiedMode() {
 		memoryEvents = "memory.events"
 	}
 	return &Gauge{
-		counter{path: filepath.Join(t.sessions("memory"), memoryEvents), key: "oom_kill "},
-		counter{path: filepath.Join(t.sessions("pids"), "pids.events"), key: "max "},
+		counter{path: filepath.Join(t.dir("memory"), memoryEvents), key: "oom_kill "},
+		counter{path: filepath.Join(t.dir("pids"), "pids.events"), key: "max "},
 	}
 }
 

@@ -33,8 +33,8 @@ const (
 	killTimeout = 30 * time.Second
 )
 
-// Prepare readies this host to hold containers, or says why it cannot.
-func Prepare() error {
+// Prepare readies this group to hold containers, or says why it cannot.
+func (t Tree) Prepare() error {
 	if !cgroups.IsCgroup2UnifiedMode() && !cgroups.IsCgroup2HybridMode() {
 		return errors.New("this host has no cgroup v2 tree; boot it with systemd.unified_cgroup_hierarchy=1")
 	}
@@ -46,7 +46,7 @@ func Prepare() error {
 		_ = manager.Set(nothing)
 	}
 	if cgroups.IsCgroup2UnifiedMode() {
-		return vacateTop()
+		return t.vacate()
 	}
 	return nil
 }

@@ -19,6 +19,10 @@ func (t Tree) Usage() (memory int64, cpu time.Duration) {
 	total, _ := fscommon.GetCgroupParamUint(t.dir("memory"), current)
 	cached, _ := fscommon.GetValueByKey(t.dir("memory"), "memory.stat", idle)
 	microseconds, _ := fscommon.GetValueByKey(t.dir(""), "cpu.stat", "usage_usec")
+	if microseconds == 0 { // a pod on a hybrid host sees no v2 tree
+		nanoseconds, _ := fscommon.GetCgroupParamUint(t.dir("cpuacct"), "cpuacct.usage")
+		microseconds = nanoseconds / 1000
+	}
 	return int64(total - min(total, cached)), time.Duration(microseconds) * time.Microsecond
 }
 

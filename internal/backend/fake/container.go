@@ -77,6 +77,8 @@ func (l *link) Started() time.Time    { return l.started }
 func (l *link) Image() string         { return l.image }
 func (*link) MountPoints() []string   { return nil }
 func (*link) Usage() backend.Usage    { return backend.Usage{} }
+func (*link) Refresh()                {}
+func (*link) Loss() error             { return nil }
 func (*link) CanInstall() error       { return nil }
 func (l *link) Done() <-chan struct{} { return l.ctx.Done() }
 func (l *link) Release()              { l.release() }

@@ -138,6 +138,9 @@ func (b *Backend) Start(ctx context.Context, name string, cfg *config.Config) (b
 	return c.connect(), nil
 }
 
+// Waiting implements backend.Backend.
+func (*Backend) Waiting(string) (reason string, changed <-chan struct{}) { return "", nil }
+
 // Orphans implements backend.Backend.
 func (b *Backend) Orphans() []string {
 	b.mu.Lock()

@@ -47,7 +47,7 @@ func (p *process) outputPath() string { return p.c.b.dir.TaskOutput(p.c.name, p.
 
 func (p *process) Output() *scrollback.Buffer         { return p.output }
 func (p *process) Gone() <-chan struct{}              { return p.gone.Done() }
-func (p *process) Guard(judge func(backend.Exec))     { p.c.b.locked(func() { p.judge = judge }) }
+func (p *process) Guard(gate backend.Gate)            { p.c.b.locked(func() { p.judge = gate.Judge }) }
 func (*process) Modes() (echo, canon bool, _ error)   { return true, true, nil }
 func (*process) Foreground() backend.Foreground       { return backend.Foreground{Dir: "/workspace"} }
 func (p *process) Drain()                             { p.stdout.drain() }

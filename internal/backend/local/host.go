@@ -14,6 +14,9 @@ import (
 
 // Check implements backend.Backend.
 func (b *Backend) Check(cfg *config.Config) error {
+	if cfg.Kubernetes != nil {
+		return errors.New("`backend` cannot change while the server runs")
+	}
 	var problems []error
 	for _, file := range cfg.CredentialFiles { // hiding it at a start would not outlast its replacement
 		if i := slices.IndexFunc(hostetc.Programs, func(dir string) bool { return liesIn(file.Path, dir) }); i >= 0 {

@@ -102,6 +102,19 @@ func (b *Backend) TaskOutput(workspace, id string) *scrollback.Buffer {
 
 // Start implements backend.Backend.
 func (b *Backend) Start(ctx context.Context, name string, cfg *config.Config) (backend.Container, error) {
+	return b.start(ctx, name, cfg, false, func(start func(container.Image) error) error {
+		return b.images.startWith(name, cfg.Workspace(name).Image, start)
+	})
+}
+
+// StartEnclosed is Start for a daemon that has only this workspace, and whose own memory limit is the workspace's. root is unpacked already.
+func (b *Backend) StartEnclosed(ctx context.Context, name string, cfg *config.Config, root image.Image) (backend.Container, error) {
+	return b.start(ctx, name, cfg, true, func(start func(container.Image) error) error {
+		return start(container.Image{Name: root.Name, ID: root.ID, Root: root.Root, Env: root.Env})
+	})
+}
+
+func (b *Backend) start(ctx context.Context, name string, cfg *config.Config, enclosed bool, withImage func(func(container.Image) error) error) (backend.Container, error) {
 	record, err := b.dir.ReadWorkspace(name)
 	if err != nil {
 		return nil, err
@@ -116,7 +129,7 @@ func (b *Backend) Start(ctx context.Context, name string, cfg *config.Config) (b
 		Hide:    append([]string{b.dir.Path, cfg.File, "/home", "/root"}, cfg.KeyFiles...),
 		Disk:    container.Disk{File: b.dir.Disk(name), Size: settings.Filesystem.Disk},
 		HostEtc: settings.Filesystem.HostEtc, MachineID: record.MachineID(),
-		Memory: settings.Memory, CPUs: settings.CPUs, Pids: settings.Pids,
+		Memory: settings.Memory, CPUs: settings.CPUs, Pids: settings.Pids, Enclosed: enclosed,
 	}
 	for _, m := range settings.Filesystem.Mounts {
 		spec.Mounts = append(spec.Mounts, container.Mount{Host: m.Host, At: m.At, ReadOnly: m.ReadOnly})
@@ -127,7 +140,7 @@ func (b *Backend) Start(ctx context.Context, name string, cfg *config.Config) (b
 		return nil, err
 	}
 	var box *container.Container
-	err = b.images.startWith(name, settings.Image, func(root container.Image) (err error) {
+	err = withImage(func(root container.Image) (err error) {
 		spec.Image = root
 		spec.KeepPackages, err = b.reusePackages(name, packageKey(root.ID, spec.Disk.Size > 0, settings.Filesystem.Packages))
 		if err == nil {
@@ -141,6 +154,9 @@ func (b *Backend) Start(ctx context.Context, name string, cfg *config.Config) (b
 	}
 	return b.wrap(name, seal, box, err)
 }
+
+// Waiting implements backend.Backend.
+func (*Backend) Waiting(string) (reason string, changed <-chan struct{}) { return "", nil }
 
 // Orphans implements backend.Backend.
 func (b *Backend) Orphans() []string { return b.runtime.Names() }

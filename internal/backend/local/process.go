@@ -44,8 +44,8 @@ func (p *process) Streams() backend.Streams {
 
 func (p *process) Output() *scrollback.Buffer { return p.output }
 
-func (p *process) Guard(judge func(backend.Exec)) {
-	p.Process.Guard(func(e *container.Exec) { judge(exec{e}) })
+func (p *process) Guard(gate backend.Gate) {
+	p.Process.Guard(func(e *container.Exec) { gate.Judge(exec{e}) })
 }
 
 func (p *process) HandOver(note []byte, streams bool) error {

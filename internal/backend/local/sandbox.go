@@ -33,6 +33,9 @@ func (b *Backend) wrap(name, seal string, box *container.Container, err error) (
 func (s *sandbox) Image() string        { return s.Container.Image().Name }
 func (s *sandbox) Usage() backend.Usage { return backend.Usage(s.Container.Usage()) }
 
+func (*sandbox) Refresh()    {}
+func (*sandbox) Loss() error { return nil }
+
 func (s *sandbox) SetNetwork(network config.Network, egress config.Egress, broker intercept.Broker) error {
 	return translate(s.Container.SetNetwork(container.Network{
 		Profile: network.Profile, AllowHosts: network.AllowHosts, PublicHosts: network.PublicHosts,
