@@ -3,6 +3,7 @@ run:
   build-tags:
     - clients
     - dist
+    - kubernetes
     - load
 linters:
   default: standard

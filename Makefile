@@ -15,6 +15,10 @@ RELEASE := c0f949b
 RELEASED := $(shell git cat-file -e $(RELEASE) 2>/dev/null && echo $(CURDIR)/bin/berth-$(RELEASE))
 # The Go packages that `make test` tests.
 PACKAGES ?= ./...
+# What `make image` calls the image, and more of Debian's packages for it.
+IMAGE ?= berth:latest
+IMAGE_PACKAGES ?=
+TEST_PACKAGES := busybox dbus-bin gcc gh git-lfs iproute2 libc6-dev nodejs openssl python3-grpcio python3-pip python3-requests python3-websockets screen
 GOLANGCI_LINT := v2.15.0
 UI := internal/web/ui
 NODE_MODULES := $(UI)/node_modules/.package-lock.json
@@ -23,7 +27,7 @@ PAGES := internal/web/dist/licenses.txt
 # The dashboard's address under `make run`. With WEB= the configuration decides.
 WEB ?= 127.0.0.1:2280
 
-.PHONY: build pages run test test-clients test-cgroup-v2 test-systemd test-dist bench load faults fuzz dist lint clean
+.PHONY: build pages run test test-clients test-cgroup-v2 test-systemd test-dist test-kubernetes image bench load faults fuzz dist lint clean
 
 # Someone who can install nothing still gets a server, without the dashboard's pages.
 build: $(if $(ROOT)$(SUDO)$(shell command -v npm),pages)
@@ -76,6 +80,18 @@ test-dist: build
 	@.ci/setup dist
 	$(call TEST,bin/berth) $(TAGS),dist -timeout=15m -run='^TestInstalled' $(ARGS) ./internal/e2e
 
+# A daemon outside the pods takes the race detector no further than its own half, so this tests the plain binary.
+test-kubernetes: build
+	@.ci/setup test clients helm image kubernetes
+	$(SUDO) .ci/image bin/berth test.invalid/berth:1 bin/berth-test-image.tar $(TEST_PACKAGES)
+	env CGO_ENABLED=1 go test $(TAGS),kubernetes,clients -c -o bin/e2e.test ./internal/e2e
+	cd internal/e2e && $(SUDO) env "PATH=$(PATH)" "BERTH_TEST_BINARY=$(CURDIR)/bin/berth" ../../.ci/with-cluster ../../bin/berth-test-image.tar \
+		../../bin/e2e.test -test.v -test.parallel=4 -test.timeout=90m -test.bench=AgainstLocal -test.benchtime=1x $(ARGS)
+
+image: build
+	@.ci/setup image
+	$(SUDO) .ci/image bin/berth $(IMAGE) bin/berth-image.tar $(IMAGE_PACKAGES)
+
 bench: build
 	@.ci/setup test bench
 	$(call TEST,bin/berth) -run='^$$' -bench=. -benchtime=1x -timeout=1h $(ARGS) ./internal/e2e
@@ -100,7 +116,9 @@ dist: build
 	.ci/dist bin/berth bin/dist
 
 lint: bin/golangci-lint-$(GOLANGCI_LINT) $(NODE_MODULES)
-	env go vet -tags clients,load,dist ./...
+	@.ci/setup helm
+	bin/clients/helm/env/bin/helm lint --quiet --strict --kube-version 1.34.0 --set operator.key=ssh-ed25519,web.enabled=true etc/helm/berth
+	env go vet -tags clients,load,dist,kubernetes ./...
 	@# Its cache holds paths, so one that checkouts share would report another's files.
 	env GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" $< run
 	cd $(UI) && npm run --silent lint

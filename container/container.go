@@ -202,6 +202,7 @@ func (c *Container) deliver(event wire.Event, fds []int) bool {
 		if p == nil || p.exited { // given up on when its start failed
 			return true
 		}
+		p.meter.AtLeast(event.Exited.CPU)
 		p.exit = c.describeExit(p, event.Exited.Status)
 		c.ended(p)
 		return true

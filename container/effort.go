@@ -1,12 +1,17 @@
 package container
 
-import "time"
+import (
+	"time"
+
+	"github.com/berth-ssh/berth/container/internal/rlimitgroup"
+)
 
 // Effort returns the processor time of all that a process has started. written differs from one call to the next
-// if any of that has written to a file, and unmarked if a part that has no mark did. Without cgroups, nothing is known.
+// if any of that has written to a file, and unmarked if a part that has no mark did.
 func (p *Process) Effort() (cpu time.Duration, written, unmarked int64, known bool) {
-	if p.container.runtime.noCgroups {
-		return 0, 0, 0, false
+	if group, noCgroups := p.group.(rlimitgroup.Session); noCgroups {
+		cpu, written, unmarked = p.meter.Read(group)
+		return cpu, written, unmarked, rlimitgroup.Measurable()
 	}
 	cpu = p.readCPU()
 	if p.writtenAt.Swap(int64(cpu)) != int64(cpu) { // which spares an idle session the work

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-ssh/berth/container/internal/cgroup"
 	"github.com/berth-ssh/berth/container/internal/execnotify"
+	"github.com/berth-ssh/berth/container/internal/rlimitgroup"
 	"github.com/berth-ssh/berth/container/internal/wire"
 )
 
@@ -55,6 +56,8 @@ type Process struct {
 	marked, lasting, closed atomic.Bool
 	// cpu, written and unmarked are what Effort found last, and writtenAt is cpu as it was then.
 	cpu, written, unmarked, writtenAt atomic.Int64
+	// meter stands in for them where there are no cgroups.
+	meter rlimitgroup.Meter
 
 	// The container's mutex guards these.
 	answered, exited     bool

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/berth-ssh/berth/internal/netrule"
 )
 
 // leastPodMemory has room for berth itself, which shares a pod's limit with the sessions.
@@ -89,6 +92,11 @@ func (v value) labels() map[string]string {
 	return labels
 }
 
+func isHostsLoopback(entry string) bool {
+	rule, _ := netrule.Parse(entry) // its key has reported the error
+	return rule.Name == netrule.HostName
+}
+
 // refuseInPods fails each key of a table of workspace settings that asks for what a pod cannot give.
 func refuseInPods(table value, w Workspace) {
 	for _, lack := range []struct {
@@ -99,6 +107,7 @@ func refuseInPods(table value, w Workspace) {
 		{"mounts", len(w.Filesystem.Mounts) > 0, "a pod has no directory of a host; clone or copy the files in"},
 		{"host_etc", len(w.Filesystem.HostEtc) > 0, "a pod has no host's /etc; put those files in an `image`"},
 		{"packages", len(w.Filesystem.Packages) > 0, "a pod has only one uid, and a package manager needs more; use an `image` that has them"},
+		{"allow_hosts", slices.ContainsFunc(w.Network.AllowHosts, isHostsLoopback), netrule.HostName + " leads nowhere; name a Service by its address"},
 		{"pids", w.Pids > 0, "a pod cannot be given a limit of its own; set the kubelet's podPidsLimit"},
 		{"memory", w.Memory > 0 && w.Memory < leastPodMemory, "a pod's limit must hold berth too; give at least 128MiB"},
 	} {

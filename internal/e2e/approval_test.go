@@ -193,6 +193,7 @@ func TestRememberedShapes(t *testing.T) {
 	rule := s.berth("policy", "remembered", "--json").objects()[0]
 	equal(t, "rule", rule.text("user")+" "+rule.text("workspace")+" "+rule.text("approver"), "coder shop mia")
 	s.ssh("mia", "shop", "berth policy forget "+rule.text("id")).ok()
+	s.recorded("event", "approval.forgotten")
 	s.agent("kubectl get pods").held()
 }
 

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -71,9 +72,17 @@ func (s *server) browser(chromium, user, origin string) *browser {
 	return b
 }
 
+// clusterPorts is held by the test that listens on fixed ports in the cluster's network.
+var clusterPorts sync.Mutex
+
 // onlyLoopback puts all that the test starts in a network with no way out. Whatever its flags say, Chromium looks for one.
 func onlyLoopback(t *testing.T) {
 	t.Helper()
+	if cluster != "" { // whose network has none either
+		clusterPorts.Lock()
+		t.Cleanup(clusterPorts.Unlock)
+		return
+	}
 	runtime.LockOSThread() // never unlocked, so the thread ends with the test
 	must(t, unix.Unshare(unix.CLONE_NEWNET))
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)

@@ -35,7 +35,9 @@ class Get { public static void main(String[] a) throws Exception { System.out.pr
 			cat /tmp/mod/example.com/greeting@v1.0.0/greeting`,
 		"java": "java Get.java " + url + " $TOKEN",
 	} {
-		if r := s.ssh("mia", "shop", "set -e; "+script); strings.TrimSpace(r.stdout) != "hello" {
+		if r := s.ssh("mia", "shop", "set -e; "+script); s.onCluster && r.code == 127 {
+			t.Log("the test image lacks", tool)
+		} else if strings.TrimSpace(r.stdout) != "hello" {
 			t.Errorf("%s: exit %d, %q\n%s", tool, r.code, r.stdout, r.stderr)
 		}
 	}

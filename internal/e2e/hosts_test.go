@@ -104,3 +104,37 @@ func TestInAContainerOnCgroupV2(t *testing.T) {
 	s.ssh("mia", "shop", "true").ok()
 	equal(t, "the limit", sh(t, `cat "$1"/berth-*/ws-shop/sessions/memory.max`, group), fmt.Sprint(64<<20))
 }
+
+// As in privileged pods, each daemon sees the host's cgroups, and both have the same path for their state.
+func TestDaemonsInContainersKeepBelowTheirOwnCgroups(t *testing.T) {
+	t.Parallel()
+	needBinary(t)
+	const enter = `for top in /sys/fs/cgroup /sys/fs/cgroup/*/; do
+			test -e $top/cgroup.procs || continue
+			mkdir -p $top/$0; for f in cpuset.cpus cpuset.mems; do ! test -e $top/$f || cp $top/$f $top/$0; done; echo $$ >$top/$0/cgroup.procs
+		done
+		exec unshare --pid --fork --kill-child --mount-proc sh -ec 'mount -t tmpfs none /run; mount --bind "$1" "$0"; shift; exec "$@"' "$@"`
+	shared := t.TempDir()
+	var terminals []func()
+	for i := range 2 {
+		s, group := prepare(t, ""), fmt.Sprintf("berth-test-%d-%d", os.Getpid(), i)
+		must(t, os.Mkdir(s.state, 0o700))
+		t.Cleanup(func() {
+			eventually(t, "the cgroups to go", func() bool {
+				return run(t, shellLine("find /sys/fs/cgroup -depth -type d -path '*/"+group+"*' -delete")).code == 0
+			})
+		})
+		cmd := s.command("--state-dir", shared, "serve")
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-ec", enter, group, shared, s.state}, cmd.Args...)
+		daemon := launch(t, cmd) // its end takes its PID namespace along
+		eventually(t, "the daemon to listen", func() bool { return listening.MatchString(daemon.stderr.String()) || !daemon.running() })
+		contains(t, daemon.stderr.String(), "msg=listening")
+		s.address = listening.FindStringSubmatch(daemon.stderr.String())[1]
+		id := s.ssh("mia", "shop", "berth open").ok()
+		terminals = append(terminals, func() { s.stillWorks(id) })
+		contains(t, sh(t, `find /sys/fs/cgroup -path "*/$1/berth-*" -name ws-shop 2>/dev/null || true`, group), "ws-shop")
+	}
+	for _, stillWorks := range terminals {
+		stillWorks()
+	}
+}

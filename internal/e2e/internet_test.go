@@ -38,23 +38,42 @@ type internet struct {
 	asked []string
 }
 
+// clusterUplink is held by the test whose internet the cluster is linked to. The cluster's own namespace is then the host.
+var clusterUplink sync.Mutex
+
 // newInternet moves the calling goroutine, and so every process that it starts, to the new host. Subtests would not follow.
 func newInternet(t testing.TB) *internet {
 	t.Helper()
 	needBinary(t)
 	runtime.LockOSThread() // never unlocked, so the thread ends with the test
+	wan := &netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "wan"}, PeerName: "wan"}
+	host, err := netns.Get()
+	must(t, err)
+	defer host.Close()
 	outside, err := netns.New()
 	must(t, err)
 	t.Cleanup(func() { outside.Close() })
-	must(t, unix.Unshare(unix.CLONE_NEWNET))
-	must(t, netlink.LinkAdd(&netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "wan"}, PeerName: "wan", PeerNamespace: netlink.NsFd(outside)}))
+	if cluster == "" {
+		must(t, unix.Unshare(unix.CLONE_NEWNET))
+	} else {
+		must(t, netns.Set(host))
+		clusterUplink.Lock()
+		t.Cleanup(clusterUplink.Unlock)
+		t.Cleanup(func() { must(t, netlink.LinkDel(wan)) })
+	}
+	wan.PeerNamespace = netlink.NsFd(outside)
+	must(t, netlink.LinkAdd(wan))
 	n := &internet{t: t, outside: outside, zone: map[string][]string{
 		"www.example.com": {siteV4}, "other.example.org": {siteV4}, "six.example.com": {siteV6}, "db.example.com": {privateSite},
 	}}
 	must(t, raiseLink(hostV4+"/24", hostV6+"/64", "10.9.0.1/24", "169.254.0.1/16"))
 	var resolver net.PacketConn
 	n.beyond(func() (err error) {
-		if err = raiseLink(siteV4+"/24", siteV6+"/64", privateSite+"/24", metadataSite+"/16"); err == nil {
+		err = raiseLink(siteV4+"/24", siteV6+"/64", privateSite+"/24", metadataSite+"/16")
+		if err == nil {
+			err = netlink.RouteAdd(&netlink.Route{Gw: net.ParseIP(hostV4)})
+		}
+		if err == nil {
 			resolver, err = net.ListenPacket("udp", siteV4+":53")
 		}
 		return err

@@ -11,6 +11,7 @@ var binary = os.Getenv("BERTH_TEST_BINARY")
 // needBinary skips a test that cannot run here. CI must skip none for lack of root.
 func needBinary(t testing.TB) {
 	t.Helper()
+	skipIfLocalOnly(t)
 	const needsRoot = "this test starts containers, which needs root; run `make test`"
 	switch {
 	case binary == "":

@@ -121,7 +121,9 @@ func TestEverydayToolsUseTheNetwork(t *testing.T) {
 		"go": `export PATH=$PATH:/usr/local/go/bin GOMODCACHE=/tmp/mod SSL_CERT_FILE=$PWD/ca.pem GOPROXY=https://www.example.com/go GOSUMDB=off
 			go mod download example.com/greeting@v1.0.0; cat /tmp/mod/example.com/greeting@v1.0.0/greeting`,
 	} {
-		if r := s.ssh("mia", "shop", "set -e; "+script); strings.TrimSpace(r.stdout) != "hello" {
+		if r := s.ssh("mia", "shop", "set -e; "+script); s.onCluster && r.code == 127 {
+			t.Log("the test image lacks", tool)
+		} else if strings.TrimSpace(r.stdout) != "hello" {
 			t.Errorf("%s: exit %d, %q\n%s", tool, r.code, r.stdout, r.stderr)
 		}
 	}

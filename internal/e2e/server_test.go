@@ -43,6 +43,9 @@ type server struct {
 	flags   []string
 	daemon  *process
 	address string
+	// onCluster makes its workspaces pods. kubernetes is more for that table.
+	onCluster  bool
+	kubernetes string
 }
 
 // prepare lays out a server that has not started. config follows the team's users.
@@ -52,6 +55,7 @@ func prepare(t testing.TB, config string) *server {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
 	s := &server{t: t, binary: binary, dir: dir, state: filepath.Join(dir, "state"), flags: []string{"--config", filepath.Join(dir, "berth.toml")}}
+	s.onCluster = cluster != ""
 	for _, user := range []string{"ada", "mia", "coder", "stranger"} {
 		s.makeKey(user)
 	}
@@ -74,13 +78,13 @@ func (s *server) makeKey(name string, options ...string) {
 }
 
 func (s *server) configure(config string) {
-	writeFile(s.t, s.path("berth.toml"), "listen = \"127.0.0.1:0\"\nstate_dir = \"state\"\n"+config)
+	writeFile(s.t, s.path("berth.toml"), "listen = \"127.0.0.1:0\"\nstate_dir = \"state\"\n"+s.withBackend(config))
 }
 
 // command is berth on the host, with a home of its own.
 func (s *server) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(s.binary, slices.Concat(s.flags, args)...)
-	cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + s.dir, "GORACE=atexit_sleep_ms=0", "DAEMON_ONLY=secret"}
+	cmd.Env = append(clusterEnv(), "PATH=/usr/bin:/bin", "HOME="+s.dir, "GORACE=atexit_sleep_ms=0", "DAEMON_ONLY=secret")
 	cmd.Dir = s.dir
 	return cmd
 }
@@ -117,6 +121,7 @@ func (s *server) startWith(cmd *exec.Cmd) {
 		}
 	})
 	eventually(s.t, "the daemon to listen", func() bool { return listening.MatchString(s.log()) || !daemon.running() })
+	s.skipIfNotInPods()
 	if !daemon.running() {
 		s.t.Fatal("the daemon ended")
 	}
@@ -139,10 +144,14 @@ func (s *server) reload(config string) {
 	s.configure(config)
 	s.daemon.signal(syscall.SIGHUP)
 	eventually(s.t, "the reload", func() bool { return answers() > before })
+	s.skipIfNotInPods()
 }
 
-// leftovers are the cgroups and run directories of this server's containers.
+// leftovers are the cgroups and run directories of this server's containers, or its pods.
 func (s *server) leftovers() (paths []string) {
+	if s.onCluster {
+		return s.pods()
+	}
 	sum := sha256.Sum256([]byte(s.state))
 	for _, pattern := range []string{"/sys/fs/cgroup/berth-%x", "/sys/fs/cgroup/*/berth-%x", "/run/berth/%x"} {
 		matches, _ := filepath.Glob(fmt.Sprintf(pattern, sum[:6]))
@@ -269,7 +278,7 @@ func (s *server) stateOf(workspace string) string {
 }
 
 func (s *server) home(workspace string) string {
-	return filepath.Join(s.state, "workspaces", workspace, "home")
+	return filepath.Join(s.storage(workspace), "home")
 }
 
 // firstID is the start of a workspace's host uids.
@@ -282,6 +291,9 @@ func (s *server) firstID(workspace string) uint32 {
 
 // processesOf finds the live processes of the host with this uid, in this server's cgroups.
 func (s *server) processesOf(uid uint32) (pids []int) {
+	if s.onCluster {
+		return s.processesInPod(uid == s.firstID("shop"))
+	}
 	sum := sha256.Sum256([]byte(s.state))
 	paths, _ := filepath.Glob("/proc/[0-9]*")
 	for _, path := range paths {

@@ -75,7 +75,7 @@ func TestNothingTypedPrintedOrRunIsKept(t *testing.T) {
 	kept, searched := s.berth("list", "--all", "--json").ok(), 0
 	search := func(root string) {
 		must(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			if path == s.home("shop") || path == s.state+"/workspaces/shop/checkpoints/objects" { // the files, now and earlier
+			if path == s.home("shop") || path == s.storage("shop")+"/checkpoints/objects" { // the files, now and earlier
 				return fs.SkipDir
 			}
 			if kept += path; err == nil && entry.Type().IsRegular() {

@@ -45,6 +45,17 @@ func TestLookingAtTheWorkDoesNotBlockItsUndo(t *testing.T) {
 	s.ssh("mia", "shop", "berth undo").fails(1, "changed again since: .git/index\n")
 }
 
+func TestUndoOfARange(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "")
+	for _, name := range []string{"a", "b", "c"} {
+		s.ssh("coder", "shop", "touch "+name).ok()
+		s.ssh("mia", "shop", "berth checkpoint add --name after-"+name).ok()
+	}
+	s.ssh("mia", "shop", "berth undo --from after-a --to after-b").ok()
+	equal(t, "the files", s.ssh("mia", "shop", "echo ?").ok(), "a c")
+}
+
 func TestUndoAndDiffPickWhatWasMeant(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "[workspaces.scratch-1]\ndisk = \"16MiB\"\n")

@@ -110,7 +110,7 @@ func TestFaultAStoredObjectIsDamaged(t *testing.T) {
 	s.ssh("mia", "shop", "echo old >a; head -c 1M /dev/urandom >z").ok()
 	s.ssh("coder", "shop", "echo new | tee a z").ok()
 	s.checkpoints()
-	sh(t, `printf damage | dd of="$(find "$1" -type f -size +1000k)" bs=1 seek=500000 conv=notrunc status=none`, s.state+"/workspaces/shop/checkpoints")
+	sh(t, `printf damage | dd of="$(find "$1" -type f -size +1000k)" bs=1 seek=500000 conv=notrunc status=none`, s.storage("shop")+"/checkpoints")
 	s.ssh("mia", "shop", "berth undo").fails(1, "damaged")
 	equal(t, "the files", strings.Fields(s.ssh("mia", "shop", "cat a z").ok())[0], "new")
 	s.ssh("mia", "shop", "berth undo --path a").ok()

@@ -306,6 +306,6 @@ func TestCheckpointsOutliveStopsAndExpire(t *testing.T) {
 
 	s.reload(team + "[defaults]\ncheckpoint_keep = \"1s\"\n")
 	eventually(t, "the others to expire", func() bool { return len(s.checkpoints()) == 1 })
-	eventually(t, "their space to be free", func() bool { return sh(t, `du -sm "$1" | cut -f1`, s.state+"/workspaces/shop/checkpoints") == "1" })
+	eventually(t, "their space to be free", func() bool { return sh(t, `du -sm "$1" | cut -f1`, s.storage("shop")+"/checkpoints") == "1" })
 	equal(t, "a store where no agent has been", s.exists(s.state+"/workspaces/scratch-1/checkpoints"), false)
 }

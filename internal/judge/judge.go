@@ -31,7 +31,11 @@ type Judge struct {
 	hashKey     []byte
 	hostAllowed func(workspace string)
 	// prompts has the ID of each request whose reader is being watched.
-	prompts sync.Map
+	prompts  sync.Map
+	watchers sync.WaitGroup
+	// unheard has, for each terminal, the approval.Record of its last request that became void, until an asker has been told.
+	unheard sync.Map
+	closed  chan struct{}
 }
 
 // Open reads the inbox of a state directory. hostAllowed is to apply a workspace's network once a request for a host is approved.
@@ -44,7 +48,7 @@ func Open(dir *state.Dir, access *access.Access, auditor *auditor.Auditor, hostA
 	if err != nil {
 		return nil, err
 	}
-	j := &Judge{access: access, auditor: auditor, log: log, hashKey: key, hostAllowed: hostAllowed, notifier: approval.NewNotifier(log)}
+	j := &Judge{closed: make(chan struct{}), access: access, auditor: auditor, log: log, hashKey: key, hostAllowed: hostAllowed, notifier: approval.NewNotifier(log)}
 	j.inbox, err = approval.Open(data, dir.WriteInbox, j.report)
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w); restore it, or remove it to drop the open requests and remembered rules", path, err)
@@ -54,6 +58,8 @@ func Open(dir *state.Dir, access *access.Access, auditor *auditor.Auditor, hostA
 
 // Close stops the clock and the notifications. Requests stay stored.
 func (j *Judge) Close() {
+	close(j.closed)
+	j.watchers.Wait()
 	j.inbox.Close()
 	j.notifier.Close()
 }

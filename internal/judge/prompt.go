@@ -43,8 +43,11 @@ func (j *Judge) AskInput(ctx context.Context, user string, e *registry.Entry, pr
 	} else if err != nil {
 		return Answered{}, err
 	}
-	reader := e.Reader()
-	ticket, err := j.enqueue(approval.Record{Hash: j.Hash(fmt.Sprint(e.ID, reader, hidden, prompt)), Reader: reader, Request: approval.Request{
+	hash := j.Hash(fmt.Sprint(e.ID, hidden, prompt))
+	if err := j.tellOfVoid(e.ID, hash); err != nil {
+		return Answered{}, err
+	}
+	ticket, err := j.enqueue(approval.Record{Hash: hash, Reader: e.Reader(), Request: approval.Request{
 		Kind: approval.Input, Workspace: e.Workspace, User: user, Session: e.ID, Hidden: hidden,
 		Prompt: asText(e.Secrets.String(prompt)), Reason: "a program in the terminal " + e.ID + " waits for input",
 	}})
@@ -69,6 +72,7 @@ func (j *Judge) AskInput(ctx context.Context, user string, e *registry.Entry, pr
 	case answer.How == approval.Expired:
 		return Answered{}, notGranted(id, answer.How, session.ExitRefused, "request %s expired with no answer (agents.approval_expiry); ask again", id)
 	default:
+		j.unheard.Delete(e.ID)
 		return Answered{}, notGranted(id, answer.How, session.ExitFailed, "request %s %s", id, answer.Why)
 	}
 }

@@ -169,6 +169,9 @@ func (p *Peer) locked(f func()) {
 
 // send ends the link if it fails, since the two ends' gobs are then out of step.
 func (p *Peer) send(h header, body any) {
+	if p.ctx.Err() != nil { // what is tidied up after Close must not reach a pod that is left to the next server
+		return
+	}
 	p.sending.Lock()
 	defer p.sending.Unlock()
 	err := errors.Join(p.encoder.Encode(h), p.encoder.Encode(body))

@@ -118,8 +118,8 @@ func (s *Session) Attach(ctx context.Context, con *console.Console, visit Visit)
 	return outcome, err
 }
 
-// Attend counts a client that can type, and that follows the output by itself, until leave is called.
-func (s *Session) Attend(name string) (leave func()) {
+// CountAttached counts a client that can type, and that follows the output by itself, until leave is called.
+func (s *Session) CountAttached(name string) (leave func()) {
 	detach := s.attached()
 	s.keyboard.attached.Add(1)
 	s.viewers.announce(name+" joined", nil)

@@ -58,6 +58,7 @@ func (s *Session) pump() {
 		quiet := errors.Is(err, os.ErrDeadlineExceeded)
 		s.leftOpen = (err == nil || quiet) && last.taken(source.emptied, end)
 		if s.Kind == Terminal {
+			s.noticePrompt(appended)
 			s.answerQueries(log, appended, queries.Scan(appended))
 		}
 		// What is held back when the daemon stops is for the next one to judge.

@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"math/rand/v2"
+	"regexp"
 )
 
 // ErrReaderGone is for an answer that would reach another program than the one that asked, or another of its questions.
@@ -14,7 +15,7 @@ const questionEnders = "\r\n\x03\x04\x1a\x1c"
 // Reader tells a question in a terminal from whatever is asked there next. It can be stored.
 type Reader struct {
 	Programs string `json:"programs"`
-	// Question changes with each of the questionEnders, and each signal. It is 0 until this daemon has seen one.
+	// Question changes with each of the questionEnders, each signal that berth sends, and each commandEnded. It is 0 until this daemon has seen one.
 	Question uint64 `json:"question"`
 }
 
@@ -32,3 +33,13 @@ func (s *Session) StillReads(then Reader) bool {
 }
 
 func (s *Session) endQuestion() { s.keyboard.question.Store(rand.Uint64() | 1) }
+
+// commandEnded is how bash tells the journal of a command's end. The mark has no exit code before the first prompt.
+var commandEnded = regexp.MustCompile(`\x1b\]133;D;[0-9]`)
+
+// noticePrompt finds the end of a question that the shell asked itself, as with `read -e -t`.
+func (s *Session) noticePrompt(output []byte) {
+	if commandEnded.Match(output) {
+		s.endQuestion()
+	}
+}

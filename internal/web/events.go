@@ -26,7 +26,7 @@ func (c *call) output() (none, error) {
 			return none{}, err
 		}
 		if attach {
-			leave, err := h.Attend()
+			leave, err := h.CountAttached()
 			if err != nil {
 				return none{}, err
 			}

@@ -168,13 +168,13 @@ func (h *Handle) recordAttach() (detach func(), err error) {
 	return func() { c.core.auditor.AuditDeferred(record) }, nil
 }
 
-// Attend counts the caller as attached until leave is called. It is for a client that uses Follow and Write in the place of Attach.
-func (h *Handle) Attend() (leave func(), err error) {
+// CountAttached counts the caller as attached until leave is called. It is for a client that uses Follow and Write in the place of Attach.
+func (h *Handle) CountAttached() (leave func(), err error) {
 	detach, err := h.recordAttach()
 	if err != nil {
 		return nil, err
 	}
-	gone := h.entry.Attend(h.caller.Name())
+	gone := h.entry.CountAttached(h.caller.Name())
 	return func() {
 		gone()
 		detach()

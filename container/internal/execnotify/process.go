@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,8 +22,8 @@ type Process struct {
 	Started uint64
 	// Forked says that it still runs its parent's program.
 	Forked bool
-	// CPU is its processor time, with that of the children that it has waited for.
-	CPU time.Duration
+	// CPU is its processor time, with ChildrensCPU, that of the children that it has waited for.
+	CPU, ChildrensCPU time.Duration
 	// Ended is how it ended, if it is a zombie.
 	Ended *unix.WaitStatus
 }
@@ -44,10 +45,9 @@ func ReadProcess(id int) (Process, error) {
 		return n
 	}
 	p := Process{ID: id, Parent: int(number(parent)), Started: number(started), Forked: number(flags)&forkedWithoutExec != 0}
-	const firstTime, times, tick = 11, 4, 10 * time.Millisecond
-	for i := range times {
-		p.CPU += time.Duration(number(firstTime+i)) * tick
-	}
+	const ownTimes, childrensTimes, tick = 11, 13, 10 * time.Millisecond
+	p.ChildrensCPU = time.Duration(number(childrensTimes)+number(childrensTimes+1)) * tick
+	p.CPU = time.Duration(number(ownTimes)+number(ownTimes+1))*tick + p.ChildrensCPU
 	if fields[state] == "Z" {
 		p.Ended = new(unix.WaitStatus(number(exitCode)))
 	}
@@ -72,6 +72,20 @@ func (p Process) ReadsTerminal() bool {
 	return err != nil || slices.ContainsFunc(descriptors, func(fd os.DirEntry) bool {
 		name, _ := os.Readlink(dir + fd.Name())
 		return name == "/dev/tty" || fd.Name() == "0" && strings.HasPrefix(name, "/dev/pts/")
+	})
+}
+
+// WaitsOnTerminal reports whether a thread of the process is blocked in a read of a terminal. One that polls is not seen.
+func (p Process) WaitsOnTerminal() bool {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/syscall", p.ID))
+	return slices.ContainsFunc(threads, func(path string) bool {
+		var number, fd int
+		call, _ := os.ReadFile(path)
+		if _, err := fmt.Sscan(string(call), &number, &fd); err != nil || number != unix.SYS_READ {
+			return false
+		}
+		name, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", p.ID, fd))
+		return name == "/dev/tty" || strings.HasPrefix(name, "/dev/pts/")
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -149,7 +150,8 @@ func (g *guest) handle(c call) error {
 func (g *guest) reap() (none bool) {
 	for {
 		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil)
+		var used syscall.Rusage
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, &used)
 		if pid <= 0 {
 			return errors.Is(err, syscall.ECHILD)
 		}
@@ -157,7 +159,7 @@ func (g *guest) reap() (none bool) {
 			delete(g.children, pid)
 			child.status = &status // for the next daemon, if this one has gone
 			if g.sessions[child.id] != nil {
-				_ = g.daemon.Send(wire.Event{Exited: &wire.Exited{ID: child.id, Status: status}})
+				_ = g.daemon.Send(wire.Event{Exited: &wire.Exited{ID: child.id, Status: status, CPU: time.Duration(used.Utime.Nano() + used.Stime.Nano())}})
 			}
 			child.tty.Close()
 		}

@@ -2,7 +2,10 @@
 // JSON frames on a Unix stream socket, with descriptors attached.
 package wire
 
-import "syscall"
+import (
+	"syscall"
+	"time"
+)
 
 // Version is sent in Hello. Guests outlive daemons, so the two ends may come
 // from different releases. Hello.Version and Request.Stop never change, so that
@@ -116,4 +119,6 @@ type Started struct {
 type Exited struct {
 	ID     string             `json:"id"`
 	Status syscall.WaitStatus `json:"status"`
+	// CPU is its processor time, with that of the children that it has waited for.
+	CPU time.Duration `json:"cpu,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth-ssh/berth/internal/backend"
@@ -61,6 +62,7 @@ func (c *Container) living() []*Program {
 
 // link is one daemon's backend.Container.
 type link struct {
+	adopted atomic.Bool
 	*Container
 	// ctx ends with the container, or when the daemon lets go of it.
 	ctx     context.Context
@@ -103,7 +105,7 @@ func (l *link) Foreign() (foreign, busy bool) {
 }
 
 func (l *link) Adopted() (all []backend.Adopted) {
-	if foreign, _ := l.Foreign(); foreign {
+	if foreign, _ := l.Foreign(); foreign || l.adopted.Swap(true) {
 		return nil
 	}
 	for _, p := range l.Programs() {

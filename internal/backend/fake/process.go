@@ -129,6 +129,9 @@ func (p *process) Wait() (backend.Exit, error) {
 }
 
 func (p *process) SignalForeground(signal syscall.Signal) error {
+	if signal == syscall.SIGKILL {
+		return p.Kill()
+	}
 	p.c.b.locked(func() { p.signals = append(p.signals, signal) })
 	return nil
 }

@@ -17,8 +17,8 @@ import (
 // maxUnread is how many writes a program gets ahead of its reader.
 const maxUnread = 64
 
-// Program is a started command, as a test sees it. It understands `echo TEXT`, `write FILE TEXT`, `rm ... FILE` and
-// `exit CODE`, joined by "; ". After anything else it runs until the test or a signal ends it.
+// Program is a started command, as a test sees it. It understands `echo TEXT`, `write FILE TEXT`, `printf TEXT >FILE`,
+// `cat FILE`, `rm ... FILE` and `exit CODE`, joined by "; ". After anything else it runs until the test or a signal ends it.
 type Program struct {
 	backend.Command
 	c      *Container
@@ -54,6 +54,15 @@ func (c *Container) launch(command backend.Command) *Program {
 		case "write":
 			file, text, _ := strings.Cut(rest, " ")
 			p.Write(file, text)
+		case "printf":
+			text, file, _ := strings.Cut(rest, " >")
+			p.Write(file, text)
+		case "cat":
+			text, err := os.ReadFile(filepath.Join(c.b.dir.Home(c.name), filepath.Clean("/"+rest)))
+			if err != nil {
+				p.Exit(1)
+			}
+			p.Print(string(text))
 		case "rm":
 			_ = os.RemoveAll(filepath.Join(c.b.dir.Home(c.name), filepath.Clean("/"+rest[strings.LastIndex(rest, " ")+1:])))
 		case "exit":

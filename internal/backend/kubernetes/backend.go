@@ -10,16 +10,21 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/berth-ssh/berth/internal/backend"
+	"github.com/berth-ssh/berth/internal/bounded"
 	"github.com/berth-ssh/berth/internal/config"
 	"github.com/berth-ssh/berth/internal/image"
 	"github.com/berth-ssh/berth/internal/link"
 	"github.com/berth-ssh/berth/internal/scrollback"
 	"github.com/berth-ssh/berth/internal/state"
 )
+
+// closePatience bounds what Close spends on pods that nobody holds. The next server deletes the rest.
+const closePatience = 3 * time.Second
 
 // Options are what a Backend works with.
 type Options struct {
@@ -87,6 +92,15 @@ func Open(options Options) (*Backend, error) {
 
 // Close implements backend.Backend.
 func (b *Backend) Close() {
+	var leaving sync.WaitGroup
+	for _, w := range b.all() {
+		b.locked(func() {
+			if t := w.tenancy; t != nil && t.holds == 0 { // it only lingers
+				leaving.Go(t.leaveIfIdle)
+			}
+		})
+	}
+	bounded.Wait(closePatience, leaving.Wait)
 	b.cancel()
 	b.chores.ShutDown()
 	b.images.Close()

@@ -37,6 +37,7 @@ type Host struct {
 	changed chan struct{}
 	// box is nil until it has been started, which happens once.
 	box       backend.Container
+	stopping  bool
 	processes map[string]*hosted
 }
 
@@ -130,10 +131,14 @@ func (v *visit) containerHandlers() []link.Handler {
 		describe.Handle(v.describe),
 		start.Handle(v.start),
 		usage.Handle(func(context.Context, none) (backend.Usage, error) { return v.usage(), nil }),
+		diskUsage.Handle(v.measure),
 		inContainer(v.Host, activity, func(_ context.Context, box backend.Container, _ none) (backend.Activity, error) {
 			return box.Activity(), nil
 		}),
-		inContainer(v.Host, stop, func(_ context.Context, box backend.Container, _ none) (none, error) { return none{}, box.Stop() }),
+		inContainer(v.Host, stop, func(_ context.Context, box backend.Container, _ none) (none, error) {
+			v.locked(func() { v.stopping = true })
+			return none{}, box.Stop()
+		}),
 		inContainer(v.Host, awaitEnd, func(ctx context.Context, box backend.Container, _ none) (none, error) {
 			select {
 			case <-box.Done():
@@ -150,6 +155,9 @@ func (v *visit) describe(context.Context, none) (description, error) {
 		d.Running = new(v.running(box))
 	}
 	v.locked(func() {
+		if v.stopping {
+			d.Running = nil
+		}
 		for _, p := range v.processes {
 			d.Processes = append(d.Processes, survivor{p.id, p.note, p.lasting && p.spool != nil && !p.closed})
 		}

@@ -64,6 +64,7 @@ func (v *visit) processHandlers() []link.Handler {
 			return m, err
 		}),
 		about(v, foreground, func(p *hosted) (backend.Foreground, error) { return p.Foreground(), nil }),
+		about(v, effort, func(p *hosted) (backend.Effort, error) { return p.Effort(), nil }),
 		about(v, reader, func(p *hosted) (string, error) { return p.Reader(), nil }),
 		on(v, typeKeys, func(ctx context.Context, p *hosted, keys []byte) (int, error) { return p.Type(ctx, keys) }),
 		on(v, readOutput, func(ctx context.Context, p *hosted, since int64) (piece, error) {
@@ -189,7 +190,7 @@ func (v *visit) follow(ctx context.Context, id string) (none, error) {
 	if err != nil {
 		return none{}, err
 	}
-	exited.Notify(ctx, v.server, exit)
+	exited.Notify(ctx, v.server, finish{exit, p.Effort()})
 	select {
 	case <-p.Gone():
 	case <-ctx.Done():

@@ -29,6 +29,16 @@ func (h *Host) made() bool {
 	return err == nil
 }
 
+// measure walks the files, since no later figure will be asked for. If they are too many, it gives the last one.
+func (h *Host) measure(ctx context.Context, _ none) (int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience/2)
+	defer cancel()
+	if size := disk.Measure(ctx, h.Dir.Files(h.Name)); ctx.Err() == nil {
+		return size, nil
+	}
+	return h.Backend.DiskUsage(h.Name), nil
+}
+
 // clearUp removes the copies that an earlier pod made for a fork.
 func (h *Host) clearUp() (err error) {
 	for _, name := range h.Backend.Names() {

@@ -82,8 +82,8 @@ func (p *Pod) Made() bool { return p.found.Made }
 
 // DiskUsage is 0 if the pod does not say.
 func (p *Pod) DiskUsage() int64 {
-	u, _ := usage.Try(p.peer, patience, none{})
-	return u.Disk
+	used, _ := diskUsage.Try(p.peer, patience, none{})
+	return used
 }
 
 // Make puts an empty workspace on the volume.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/berth-ssh/berth/internal/backend"
@@ -29,6 +30,8 @@ type process struct {
 	// exit is set before exited is closed.
 	exit         backend.Exit
 	exited, gone chan struct{}
+	// effort is the last that the pod has told.
+	effort atomic.Pointer[backend.Effort]
 
 	// gate is set before guarded is closed. judging is held while it has an exec.
 	gate    backend.Gate
@@ -125,9 +128,10 @@ func (p *process) follow() {
 	c := p.c
 	c.locked(func() { c.processes[p.id] = p })
 	go func() { // it ends with the last process, or with the container
-		_, _ = follow.Call(c.life, c.peer, p.id, exited.InOrder(func(exit backend.Exit) error {
+		_, _ = follow.Call(c.life, c.peer, p.id, exited.InOrder(func(f finish) error {
 			if !isClosed(p.exited) {
-				p.exit = exit
+				p.exit = f.Exit
+				p.effort.Store(&f.Effort)
 				close(p.exited)
 			}
 			return nil
@@ -153,8 +157,20 @@ func (p *process) Note() []byte             { return p.note }
 func (p *process) Streams() backend.Streams { return p.streams }
 func (p *process) Gone() <-chan struct{}    { return p.gone }
 
-// Effort is not known, since a pod has no cgroups of its own.
-func (*process) Effort() backend.Effort { return backend.Effort{} }
+// Effort is not Known while the pod cannot be asked.
+func (p *process) Effort() (e backend.Effort) {
+	var err error
+	if !isClosed(p.gone) {
+		if e, err = effort.Try(p.c.peer, patience, p.id); err == nil {
+			p.effort.Store(&e)
+		}
+	}
+	if last := p.effort.Load(); last != nil {
+		e = *last
+	}
+	e.Known = e.Known && !errors.Is(err, link.ErrNoAnswer)
+	return e
+}
 
 func (p *process) Wait() (backend.Exit, error) {
 	select {

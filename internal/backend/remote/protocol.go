@@ -34,6 +34,7 @@ const (
 	awaitEnd     link.Method[none, none]              = "await"
 	stop         link.Method[none, none]              = "stop"
 	usage        link.Method[none, backend.Usage]     = "usage"
+	diskUsage    link.Method[none, int64]             = "usage.disk"
 	activity     link.Method[none, backend.Activity]  = "activity"
 	setNetwork   link.Method[network, none]           = "network.set"
 	setHosts     link.Method[[]credential.Host, none] = "network.hosts"
@@ -114,7 +115,7 @@ type origin struct{ Address netip.AddrPort }
 const (
 	launch     link.Method[command, none]              = "process.launch"
 	follow     link.Method[string, none]               = "process.follow"
-	exited     link.Method[backend.Exit, none]         = "process.exited"
+	exited     link.Method[finish, none]               = "process.exited"
 	keepNote   link.Method[of[note], none]             = "process.note"
 	guard      link.Method[of[[]byte], none]           = "process.guard"
 	signal     link.Method[of[signalling], none]       = "process.signal"
@@ -124,6 +125,7 @@ const (
 	modes      link.Method[string, inputModes]         = "process.modes"
 	foreground link.Method[string, backend.Foreground] = "process.foreground"
 	reader     link.Method[string, string]             = "process.reader"
+	effort     link.Method[string, backend.Effort]     = "process.effort"
 	shut       link.Method[of[shutting], none]         = "process.shut"
 	readOutput link.Method[of[int64], piece]           = "output.read"
 	copyOutput link.Method[of[uint32], none]           = "output.copy"
@@ -155,6 +157,11 @@ type kept struct {
 	Screen   terminal.Size
 	Secrets  map[string]string
 	OnDisk   bool
+}
+
+type finish struct {
+	Exit   backend.Exit
+	Effort backend.Effort
 }
 
 type note struct {

@@ -1,5 +1,5 @@
 // A control that has just appeared, moved or changed may be under a finger that was meant for something else.
-// So it takes no tap until it has been still for a moment. This holds for every control of every page.
+// So it takes no tap until it has been still for a moment. This holds for every button and tab that acts, on every page.
 
 const controls = "button.button, button.tool, [role=tab]";
 const settling = 750;

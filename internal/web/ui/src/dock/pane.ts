@@ -28,6 +28,10 @@ const resizeTime = 3000;
 
 const sleep = (milliseconds: number) => new Promise((wake) => setTimeout(wake, milliseconds));
 
+// A browser has six connections to a server. So only the last few panes that went out of sight keep their streams of events.
+const unseen = new Set<Pane>();
+const mostUnseen = 3;
+
 /** One session on the screen. It stays connected until the session ends, or is gone, or the pane is disposed of. */
 export class Pane {
   readonly state = new Store<PaneState>({ phase: "connecting", skipped: 0 });
@@ -99,11 +103,18 @@ export class Pane {
     this.terminal.options.screenReaderMode = on;
   }
 
-  /** A browser has six connections to a server, so a stream of events runs only while it is in sight. */
   show(visible: boolean) {
     this.visible = visible;
-    if (this.inSight()) this.wake();
-    else if (this.cursor) this.transport?.close();
+    if (this.inSight()) {
+      unseen.delete(this);
+      this.wake();
+    } else if (this.cursor && this.state.value.phase === "live") {
+      unseen.add(this);
+      for (const pane of [...unseen].slice(0, -mostUnseen)) {
+        unseen.delete(pane);
+        pane.transport?.close();
+      }
+    }
   }
 
   /** Takes on the size that another client has given the terminal, until the user types or resizes. */
@@ -117,6 +128,7 @@ export class Pane {
   }
 
   dispose() {
+    unseen.delete(this);
     this.life.abort();
     this.transport?.close();
     this.wake();
@@ -153,7 +165,7 @@ export class Pane {
 
   private async run() {
     for (let delay = 0; !this.life.signal.aborted; await sleep(delay)) {
-      if (this.cursor && !this.inSight()) {
+      if (this.cursor && !this.inSight() && !unseen.has(this)) {
         await new Promise<void>((wake) => {
           this.wake = wake;
         });
