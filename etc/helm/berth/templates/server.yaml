@@ -37,6 +37,8 @@ spec:
         - name: berth
           command: [berth, serve]
           {{- include "berth.container" . | nindent 10 }}
+          env:
+            - {name: DOCKER_CONFIG, value: /etc/berth/secrets}
           ports:
             - {name: ssh, containerPort: 2222}
             - {name: web, containerPort: 2280}
