@@ -82,11 +82,12 @@ test-dist: build
 
 # A daemon outside the pods takes the race detector no further than its own half, so this tests the plain binary.
 test-kubernetes: build
-	@.ci/setup test clients helm image kubernetes
+	@.ci/setup test helm image kubernetes
 	$(SUDO) .ci/image bin/berth test.invalid/berth:1 bin/berth-test-image.tar $(TEST_PACKAGES)
 	env CGO_ENABLED=1 go test $(TAGS),kubernetes,clients -c -o bin/e2e.test ./internal/e2e
 	cd internal/e2e && $(SUDO) env "PATH=$(PATH)" "BERTH_TEST_BINARY=$(CURDIR)/bin/berth" ../../.ci/with-cluster ../../bin/berth-test-image.tar \
 		../../bin/e2e.test -test.v -test.parallel=4 -test.timeout=90m -test.bench=AgainstLocal -test.benchtime=1x $(ARGS)
+	go test -run='^$$' -bench=. -benchtime=1x ./internal/backend/kubernetes
 
 image: build
 	@.ci/setup image

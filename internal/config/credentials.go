@@ -107,7 +107,7 @@ func (c *Config) CheckCredentialFiles() error {
 	return errors.Join(errs...)
 }
 
-// parseRoots adds the authorities of a file to the system's.
+// ParseRoots adds the authorities of a file to the system's.
 // ParseRoots returns the system's roots, and those of a file in PEM.
 func ParseRoots(data []byte) (*x509.CertPool, error) {
 	roots, err := x509.SystemCertPool()

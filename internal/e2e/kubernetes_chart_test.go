@@ -76,8 +76,9 @@ func TestClusterChartFromInstallToUninstall(t *testing.T) {
 	equal(t, "the printed line", sh(t, line+" hostname"), "work")
 	equal(t, "the doctor's checks that pass", len(having(r.berth("doctor", "--json").objects(), "status", "ok")), 4)
 
-	terminal := r.ssh("mia", "shop", "echo kept >file; berth open").ok()
-	task := r.ssh("mia", "shop", "berth run --background -- 'until test -e go; do sleep 0.1; done; echo finished'").ok()
+	r.ssh("mia", "shop", "echo kept >file").ok()
+	terminal := r.ssh("mia", "shop", "berth open").ok()
+	task := r.ssh("mia", "shop", "berth run --background -- until test -e go; do sleep 0.1; done; echo finished").ok()
 	eventually(t, "the doctor's pod to go", func() bool { return len(strings.Fields(r.workspacePods())) == 2 })
 	pods := r.workspacePods()
 	r.kubectl("delete", "pod", "--selector=app.kubernetes.io/component=server").ok()

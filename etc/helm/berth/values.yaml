@@ -27,7 +27,7 @@ service:
   annotations: {}
 
 web:
-  # Serves the dashboard at the Service RELEASE-web. `config` then needs a [web] table with listen = "0.0.0.0:2280".
+  # Serves the dashboard at the Service RELEASE-web. `config` then needs a [web] table, as the docs show.
   enabled: false
 
 # Empty means the cluster's default.
@@ -43,7 +43,7 @@ server:
 
 workspaces:
   # For the files of a workspace that has no `disk`.
-  volumeSize: 20GiB
+  volumeSize: 20Gi
   startTimeout: 5m
   runtimeClass: ""
   # A file below each kubelet's seccomp directory, such as berth.json. Empty means Unconfined.

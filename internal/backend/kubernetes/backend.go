@@ -134,9 +134,14 @@ func (b *Backend) Check(cfg *config.Config) error {
 	reload := false
 	b.locked(func() { reload, b.serving = b.serving, true })
 	var problems []error
-	for _, w := range b.all() { // at the server's start, one such workspace must not keep the others from working
-		if err := w.checkSize(cfg.WithChoicesOf(b.Config())); reload && err != nil {
+	chosen := cfg.WithChoicesOf(b.Config())
+	for _, w := range b.all() {
+		switch err := w.checkSize(chosen); {
+		case err == nil:
+		case reload:
 			problems = append(problems, fmt.Errorf("%s: %w", w.name, err))
+		default: // one such workspace must not keep the server from starting
+			b.Log.Warn("a workspace cannot start", "workspace", w.name, "error", err)
 		}
 	}
 	return errors.Join(problems...)

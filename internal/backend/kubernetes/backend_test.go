@@ -33,9 +33,7 @@ type scene struct {
 }
 
 func play(t *testing.T, text string, test func(*scene)) {
-	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		t.Cleanup(func() { time.Sleep(time.Minute) }) // for goroutines that only wait out a timer
+	inBubble(t, func(t *testing.T) {
 		s := &scene{T: t, simulation: simulate(t, text)}
 		s.b = s.open()
 		defer func() { s.b.Close() }()
@@ -118,10 +116,28 @@ func TestAVolumeGrowsAndIsNeverShrunkOrReplaced(t *testing.T) {
 		s.configure(sized + `"3GiB"`)
 		s.refused("cannot shrink to 3GiB", `disk = "4GiB"`)
 
-		s.configure(sized + `"4GiB"`)
+		s.configure(`volume_size = "1GiB"` + "\n" + strings.TrimSuffix(sized, "disk = "))
+		s.use()
 		must(0, s.tracker.Delete(resourceOf("persistentvolumeclaims"), "berth", s.object()))
 		s.refused("has been deleted", "puts no empty one in its place")
 		s.settles(0, 0)
+	})
+}
+
+func TestAClaimThatNeverGotAVolumeFollowsACorrectedSize(t *testing.T) {
+	play(t, "[defaults]\ncheckpoints = \"off\"\ndisk = \"4TiB\"", func(s *scene) {
+		s.full.Store(true)
+		s.refused("start_timeout")
+		claim := must(s.tracker.Get(resourceOf("persistentvolumeclaims"), "berth", s.object())).(*corev1.PersistentVolumeClaim)
+		claim.Status.Phase = corev1.ClaimPending
+		must(0, s.tracker.Update(resourceOf("persistentvolumeclaims"), claim, "berth"))
+		s.full.Store(false)
+		s.configure("[defaults]\ncheckpoints = \"off\"\ndisk = \"4GiB\"")
+		s.refused("try again in a moment")
+		s.use()
+		if s.volumeSize() != "4Gi" {
+			s.Errorf("it has %s", s.volumeSize())
+		}
 	})
 }
 

@@ -9,11 +9,15 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	goruntime "runtime"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -75,6 +79,23 @@ func resourceOf(name string) schema.GroupVersionResource {
 }
 
 func init() { watch.DefaultChanSize = 1 << 15 } // the fake panics at a full one
+
+// inBubble is synctest.Test. yamux pools its timers, and none may pass into a bubble or out of it. So no such test is parallel.
+func inBubble(t *testing.T, test func(*testing.T)) {
+	emptyPools := func() {
+		for stacks := make([]byte, 1<<20); strings.Contains(string(stacks[:goruntime.Stack(stacks, true)]), "/yamux"); {
+			time.Sleep(time.Millisecond)
+		}
+		goruntime.GC()
+		goruntime.GC()
+	}
+	emptyPools()
+	defer emptyPools()
+	synctest.Test(t, func(t *testing.T) {
+		t.Cleanup(func() { time.Sleep(time.Minute) }) // for goroutines that only wait out a timer
+		test(t)
+	})
+}
 
 func simulate(t testing.TB, text string) *simulation {
 	scheme := runtime.NewScheme()

@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"runtime"
@@ -55,9 +56,7 @@ func (c *crowd) grow(size int) {
 }
 
 func TestEachWorkspaceTakesFourCallsAndAnIdleOneNone(t *testing.T) {
-	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		t.Cleanup(func() { time.Sleep(time.Minute) }) // for goroutines that only wait out a timer
+	inBubble(t, func(t *testing.T) {
 		c := gather(t)
 		synctest.Wait()
 		before := c.calls.Load()
@@ -85,11 +84,17 @@ func BenchmarkRunningWorkspaces(b *testing.B) {
 		return float64(m.HeapInuse+m.StackInuse) / 1024
 	}
 	empty := inUse()
+	var least float64
 	for _, size := range []int{500, 1000, 5000} {
 		b.Run(strconv.Itoa(size), func(b *testing.B) {
 			c.grow(size)
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric((inUse()-empty)/float64(size), "KiB/workspace")
+			each := (inUse() - empty) / float64(size)
+			least = cmp.Or(least, each)
+			if each > 1.2*least || c.calls.Load() > int64(5*size) {
+				b.Errorf("each takes %.0f KiB, where it took %.0f, and there were %d calls", each, least, c.calls.Load())
+			}
+			b.ReportMetric(each, "KiB/workspace")
 			b.ReportMetric(float64(c.calls.Load())/float64(size), "calls/workspace")
 		})
 	}

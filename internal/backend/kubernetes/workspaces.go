@@ -55,11 +55,10 @@ type workspace struct {
 	changed chan struct{}
 }
 
-func (b *Backend) add(name string, r record) *workspace {
+func (b *Backend) add(name string, r record) {
 	w := &workspace{b: b, name: name, object: r.Object, record: r, turn: make(chan struct{}, 1), changed: make(chan struct{})}
 	w.file = flush.NewWriter(func() error { return b.Dir.WritePod(name, w.stored()) })
 	b.locked(func() { b.workspaces[name], b.objects[w.object] = w, w })
-	return w
 }
 
 func (w *workspace) stored() (r record) {

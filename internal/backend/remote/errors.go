@@ -58,7 +58,8 @@ func (errorCodec) Pack(err error) link.Failure {
 }
 
 func (errorCodec) Unpack(f link.Failure) error {
-	details := append(f.Details, "", "")
+	var details [2]string
+	copy(details[:], f.Details)
 	switch f.Kind {
 	case "limit":
 		return &backend.LimitError{Name: details[0], Value: f.Message}

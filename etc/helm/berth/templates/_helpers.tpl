@@ -43,7 +43,7 @@ image_pull_secrets = {{ toJson .Values.image.pullSecrets }}
 storage_class = {{ toJson . }}
 {{- end }}
 {{- with .Values.workspaces }}
-volume_size = {{ toJson .volumeSize }}
+volume_size = {{ regexReplaceAll "i$" .volumeSize "iB" | toJson }}
 start_timeout = {{ toJson .startTimeout }}
 tolerate = {{ toJson .tolerate }}
 {{- with .runtimeClass }}
@@ -58,7 +58,7 @@ node_selector.{{ toJson $name }} = {{ toString $value | toJson }}
 {{- end }}
 {{- end }}
 
-{{/* What the server's pod and the check before an upgrade have in common. */}}
+{{/* What the server's pod and the check before it have in common. */}}
 {{- define "berth.pod" -}}
 enableServiceLinks: false
 imagePullSecrets: [{{ range .Values.image.pullSecrets }}{name: {{ toJson . }}},{{ end }}]

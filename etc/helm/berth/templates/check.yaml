@@ -1,9 +1,9 @@
-# An upgrade stops here if the new release refuses the new configuration, and the running server stays.
+# An install or upgrade stops here if berth refuses the configuration. A running server stays.
 apiVersion: v1
 kind: Secret
 metadata:
   name: {{ .Release.Name }}-check
-  annotations: {helm.sh/hook: pre-upgrade, helm.sh/hook-weight: "-1", helm.sh/hook-delete-policy: "before-hook-creation,hook-succeeded"}
+  annotations: {helm.sh/hook: "pre-install,pre-upgrade", helm.sh/hook-weight: "-1", helm.sh/hook-delete-policy: "before-hook-creation,hook-succeeded"}
 data:
   berth.toml: {{ include "berth.toml" . | b64enc }}
 ---
@@ -12,7 +12,7 @@ kind: Pod
 metadata:
   name: {{ .Release.Name }}-check
   labels: {{- include "berth.labels" (list $ "check") | nindent 4 }}
-  annotations: {helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: "before-hook-creation,hook-succeeded", helm.sh/hook-output-log-policy: hook-failed}
+  annotations: {helm.sh/hook: "pre-install,pre-upgrade", helm.sh/hook-delete-policy: "before-hook-creation,hook-succeeded", helm.sh/hook-output-log-policy: hook-failed}
 spec:
   restartPolicy: Never
   automountServiceAccountToken: false

@@ -12,7 +12,7 @@ spec:
   storageClassName: {{ toJson . }}
   {{- end }}
   resources:
-    requests: {storage: {{ toJson .Values.server.volumeSize }}}
+    requests: {storage: {{ trimSuffix "B" .Values.server.volumeSize | toJson }}}
 ---
 apiVersion: apps/v1
 kind: Deployment
