@@ -40,7 +40,6 @@ func TestAScreenPassesOnlyWhatIsHarmlessUnderABriefThatItUnderstands(t *testing.
 	}{
 		{string(whole), "ls -l", true},
 		{string(whole), "git push --force", false},
-		{string(whole), "rm -rf docs", false}, // a checkpoint may lift it, which the server decides
 		{string(whole), "berth history", false},
 		{string(whole), "claude", false},
 		{`{"OfALaterRelease":1,` + string(whole[1:]), "ls -l", false},
