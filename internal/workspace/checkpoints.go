@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"sync"
 	"time"
 
 	"github.com/berth-ssh/berth/internal/backend"
@@ -18,7 +19,9 @@ import (
 // settlePatience is how long a listing waits for the checkpoint of a command that has just ended.
 const settlePatience = 5 * time.Second
 
-var checkpointName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.+@:/ -]{0,63}$`)
+var checkpointName = sync.OnceValue(func() *regexp.Regexp { // compiling it takes 5 ms, which every command would wait for
+	return regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.+@:/ -]{0,63}$`)
+})
 
 // withFiles returns the user, and their workspace or nil. A login makes its workspace only when something runs there.
 func (c *Caller) withFiles() (identity.User, *lifecycle.Workspace, error) {
@@ -77,7 +80,7 @@ func (c *Caller) AddCheckpoint(ctx context.Context, name string, con *console.Co
 	if err != nil {
 		return added, err
 	}
-	if name != "" && !checkpointName.MatchString(name) {
+	if name != "" && !checkpointName().MatchString(name) {
 		return added, fmt.Errorf("%.70q is no name for a checkpoint; use up to 64 letters, digits, spaces and _ . + @ : / -, and begin with a letter or a digit", name)
 	}
 	if err := c.checkpointsOn(); err != nil {
