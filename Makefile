@@ -6,8 +6,6 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null | sed 's/^v/
 # The tags only spare the static link its warnings; a plain `go build` gives the same protections.
 TAGS := -tags osusergo,netgo
 BUILD := env CGO_ENABLED=1 go build $(TAGS) -ldflags '-X main.version=$(VERSION)'
-# The detector leaves out Kubernetes' libraries, whose tables would slow each of the binary's many starts.
-RACE := -race -gcflags=k8s.io/...=-race=false -gcflags=sigs.k8s.io/...=-race=false
 ROOT := $(filter 0,$(shell id -u))
 export SUDO := $(if $(ROOT),,$(shell command -v sudo >/dev/null && { sudo -n true 2>/dev/null || id -Gn | grep -qwE 'sudo|wheel|admin'; } && echo sudo))
 # Go builds as you. Only the test binaries run as root.
@@ -53,12 +51,12 @@ run: build
 
 test: pages $(RELEASED)
 	@.ci/setup build test
-	$(BUILD) $(RACE) -o bin/berth-race ./cmd/berth
+	$(BUILD) -race -o bin/berth-race ./cmd/berth
 	@chmod 755 bin/berth-race
 	@# The end-to-end tests run with nothing beside them.
 	set -e; all=$$(go list $(PACKAGES)); \
 	for some in "$$(echo "$$all" | grep -v /e2e$$)" "$$(echo "$$all" | grep /e2e$$)"; do [ -z "$$some" ] || \
-		$(call TEST,bin/berth-race,"BERTH_TEST_RELEASE=$(RELEASED)" GORACE=atexit_sleep_ms=0) $(RACE) -p=2 -parallel=4 -timeout=15m $(ARGS) $$some; \
+		$(call TEST,bin/berth-race,"BERTH_TEST_RELEASE=$(RELEASED)" GORACE=atexit_sleep_ms=0) -race -p=2 -parallel=4 -timeout=15m $(ARGS) $$some; \
 	done
 
 $(CURDIR)/bin/berth-$(RELEASE):

@@ -56,7 +56,11 @@ func TestAnMCPClientThatNeverReadsIsHeldBack(t *testing.T) {
 		"large reads": largeRead,
 		"cancels":     largeRead + "}\n" + `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"#"}`,
 	} {
-		for _, door := range []string{"ssh", "admin.sock"} {
+		doors := []string{"ssh"}
+		if name == "pings" || name == "large reads" { // past the door, all is the same
+			doors = append(doors, "admin.sock")
+		}
+		for _, door := range doors {
 			t.Run(name+" by "+door, func(t *testing.T) {
 				s := prepare(t, "[limits]\nbuffered_bytes = \"8MiB\"\n")
 				daemon := s.command("serve")
