@@ -49,14 +49,14 @@ run: build
 	@.ci/setup run
 	$(SUDO) bin/berth serve $(if $(WEB),--web $(WEB)) $(ARGS)
 
-test: pages $(RELEASED)
+test: pages build $(RELEASED)
 	@.ci/setup build test
 	$(BUILD) -race -o bin/berth-race ./cmd/berth
 	@chmod 755 bin/berth-race
 	@# The end-to-end tests run with nothing beside them.
 	set -e; all=$$(go list $(PACKAGES)); \
 	for some in "$$(echo "$$all" | grep -v /e2e$$)" "$$(echo "$$all" | grep /e2e$$)"; do [ -z "$$some" ] || \
-		$(call TEST,bin/berth-race,"BERTH_TEST_RELEASE=$(RELEASED)" GORACE=atexit_sleep_ms=0) -race -p=2 -parallel=4 -timeout=15m $(ARGS) $$some; \
+		$(call TEST,bin/berth-race,"BERTH_TEST_RELEASE=$(RELEASED)" "BERTH_TEST_PLAIN=$(CURDIR)/bin/berth" GORACE=atexit_sleep_ms=0) -race -p=2 -parallel=4 -timeout=15m $(ARGS) $$some; \
 	done
 
 $(CURDIR)/bin/berth-$(RELEASE):

@@ -27,6 +27,9 @@ export function stepsOf(checkpoints: Checkpoint[], entries: Entry[]): Step[] {
   return [...steps.reverse(), ...rest].sort((a, b) => Date.parse(b.time) - Date.parse(a.time));
 }
 
+/** A command's step gets another key when its checkpoint arrives, and must stay picked. */
+export const hasKey = (step: Step, key: string) => step.key === key || (!!step.entry && entryKey(step.entry) === key);
+
 const causes: Record<string, string> = { manual: "Checkpoint", command: "A command", undo: "Undo", restore: "Restore" };
 
 /** Words a step that has no command. */

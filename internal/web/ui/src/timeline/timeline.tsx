@@ -12,7 +12,7 @@ import type { Checkpoint, InboxRequest } from "../types";
 import { useWorkspaces } from "../usage";
 import { Quiet, Section, Stamp } from "../widgets";
 import { AgentsWork, StepsWork } from "./review";
-import { caption, type Step, stepsOf } from "./steps";
+import { caption, hasKey, type Step, stepsOf } from "./steps";
 
 const pageSize = 50;
 
@@ -48,7 +48,7 @@ export function Timeline({ requests }: { requests: InboxRequest[] }) {
   const [ranging, setRanging] = useState(false);
   const { user, since } = Object.fromEntries(new URLSearchParams(location.search));
 
-  const places = ends.map((key) => all.findIndex((step) => step.key === key)).filter((place) => place >= 0);
+  const places = ends.map((key) => all.findIndex((step) => hasKey(step, key))).filter((place) => place >= 0);
   const picked = places.length ? all.slice(Math.min(...places), Math.max(...places) + 1) : [];
   const pick = (step: Step) => (event: MouseEvent) => {
     const extend = event.shiftKey || (ranging && ends.length === 1);
