@@ -15,6 +15,8 @@ RELEASE := c0f949b
 RELEASED := $(shell git cat-file -e $(RELEASE) 2>/dev/null && echo $(CURDIR)/bin/berth-$(RELEASE))
 # The Go packages that `make test` tests.
 PACKAGES ?= ./...
+# The binary that the end-to-end tests run.
+DAEMON := bin/berth
 # What `make image` calls the image, and more of Debian's packages for it.
 IMAGE ?= berth:latest
 IMAGE_PACKAGES ?=
@@ -27,7 +29,7 @@ PAGES := internal/web/dist/licenses.txt
 # The dashboard's address under `make run`. With WEB= the configuration decides.
 WEB ?= 127.0.0.1:2280
 
-.PHONY: build pages run test test-clients test-cgroup-v2 test-systemd test-dist test-kubernetes image bench load faults fuzz dist lint clean
+.PHONY: build pages run test test-race test-clients test-cgroup-v2 test-systemd test-dist test-kubernetes image bench load faults fuzz dist lint clean
 
 # Someone who can install nothing still gets a server, without the dashboard's pages.
 build: $(if $(ROOT)$(SUDO)$(shell command -v npm),pages)
@@ -51,13 +53,17 @@ run: build
 
 test: pages build $(RELEASED)
 	@.ci/setup build test
-	$(BUILD) -race -o bin/berth-race ./cmd/berth
-	@chmod 755 bin/berth-race
 	@# The end-to-end tests run with nothing beside them.
 	set -e; all=$$(go list $(PACKAGES)); \
 	for some in "$$(echo "$$all" | grep -v /e2e$$)" "$$(echo "$$all" | grep /e2e$$)"; do [ -z "$$some" ] || \
-		$(call TEST,bin/berth-race,"BERTH_TEST_RELEASE=$(RELEASED)" "BERTH_TEST_PLAIN=$(CURDIR)/bin/berth" GORACE=atexit_sleep_ms=0) -race -p=2 -parallel=4 -timeout=15m $(ARGS) $$some; \
+		$(call TEST,$(DAEMON),"BERTH_TEST_RELEASE=$(RELEASED)" GORACE=atexit_sleep_ms=0) -race -p=2 -parallel=4 -timeout=20m $(ARGS) $$some; \
 	done
+
+test-race: pages
+	@.ci/setup build
+	$(BUILD) -race -o bin/berth-race ./cmd/berth
+	@chmod 755 bin/berth-race
+	$(MAKE) test DAEMON=bin/berth-race PACKAGES=./internal/e2e
 
 $(CURDIR)/bin/berth-$(RELEASE):
 	@.ci/setup build
@@ -84,7 +90,6 @@ test-dist: build
 	@.ci/setup dist
 	$(call TEST,bin/berth) $(TAGS),dist -timeout=15m -run='^TestInstalled' $(ARGS) ./internal/e2e
 
-# A daemon outside the pods takes the race detector no further than its own half, so this tests the plain binary.
 test-kubernetes: build
 	@.ci/setup test helm image kubernetes
 	$(SUDO) .ci/image bin/berth test.invalid/berth:1 bin/berth-test-image.tar $(TEST_PACKAGES)

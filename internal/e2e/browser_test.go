@@ -53,10 +53,7 @@ func needBrowser(t *testing.T, name string) string {
 func browse(t *testing.T, user, config string) *browser {
 	t.Helper()
 	chromium := needBrowser(t, "chromium")
-	s := prepare(t, config+"[web]\nlisten = \"127.0.0.1:2280\"\n")
-	s.binary = plainBinary
-	s.start()
-	return s.browser(chromium, user, dashboardAt)
+	return serve(t, config+"[web]\nlisten = \"127.0.0.1:2280\"\n").browser(chromium, user, dashboardAt)
 }
 
 func (s *server) browser(chromium, user, origin string) *browser {

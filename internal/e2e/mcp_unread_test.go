@@ -2,11 +2,14 @@ package e2e
 
 import (
 	"bufio"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -31,11 +34,21 @@ func rawMCP(t *testing.T, cmd *exec.Cmd) (requests, answers *os.File) {
 	return requests, answers
 }
 
+// detectsRaces reports whether the binary has the race detector, whose shadow memory multiplies any growth.
+func detectsRaces(t *testing.T) bool {
+	info, err := buildinfo.ReadFile(os.Getenv("BERTH_TEST_BINARY"))
+	must(t, err)
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 func TestAnMCPClientThatNeverReadsIsHeldBack(t *testing.T) {
 	needBinary(t)
 	t.Parallel()
 	const largeRead = `"method":"tools/call","params":{"name":"terminal_read","arguments":{"id":"TASK","max_bytes":131072}}`
 	allowedKiB := float64(48 << 10) // the copies and the garbage of one large answer come on top of the limit
+	if detectsRaces(t) {
+		allowedKiB *= 4
+	}
 	for name, request := range map[string]string{
 		"pings":       `"method":"ping"`,
 		"lists":       `"method":"tools/list"`,
@@ -46,7 +59,6 @@ func TestAnMCPClientThatNeverReadsIsHeldBack(t *testing.T) {
 		for _, door := range []string{"ssh", "admin.sock"} {
 			t.Run(name+" by "+door, func(t *testing.T) {
 				s := prepare(t, "[limits]\nbuffered_bytes = \"8MiB\"\n")
-				s.binary = plainBinary // the race detector's shadow memory would multiply any growth
 				daemon := s.command("serve")
 				daemon.Env = append(daemon.Env, "GOGC=50") // or garbage would hide what is held
 				s.startWith(daemon)

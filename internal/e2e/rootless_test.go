@@ -30,7 +30,7 @@ func asOrdinaryUser(t *testing.T, delegated bool, tests ...string) {
 		t.Cleanup(func() { sh(t, `rmdir "$1/login" "$1"`, group) })
 		enter = "echo $$ >" + group + "/login/cgroup.procs"
 	}
-	sh(t, `cp "$1" "$2/berth" && chmod 755 "$2/berth" "$2" "$2/.."`, plainBinary, dir)
+	sh(t, `cp "$1" "$2/berth" && chmod 755 "$2/berth" "$2" "$2/.."`, binary, dir)
 	must(t, os.WriteFile(dir+"/stand-in", fmt.Appendf(nil, `#!/bin/sh
 case $PWD in %[4]s/*) chmod 711 .. && chown -h %[1]d:%[1]d . ./*; esac
 %[2]s
@@ -43,7 +43,7 @@ exec setpriv --reuid %[1]d --regid %[1]d --clear-groups %[3]s/berth "$@"
 	})
 
 	cmd := exec.Command(os.Args[0], "-test.v", "-test.run", "^Test("+strings.Join(tests, "|")+")$")
-	cmd.Env = append(os.Environ(), "BERTH_TEST_BINARY="+dir+"/stand-in", "BERTH_TEST_PLAIN=", ordinary+"="+mode)
+	cmd.Env = append(os.Environ(), "BERTH_TEST_BINARY="+dir+"/stand-in", ordinary+"="+mode)
 	out, err := cmd.CombinedOutput()
 	if passed := strings.Count(string(out), "\n--- PASS"); err != nil || passed != len(tests) {
 		t.Errorf("%d of %d passed: %v\n%s", passed, len(tests), err, out)
